@@ -1,0 +1,125 @@
+#include "base/loop.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+
+#include <stdbool.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum { IDLE_POLL_MS = 5 };
+
+struct loop {
+    struct event_base *base;
+    struct event *bell;
+    pthread_t thread;
+    pthread_mutex_t mutex; /* guards `inbox` */
+    GQueue inbox;
+    struct task stop;
+    struct event *stop_poll;
+    gboolean (*is_idle)(void *context);
+    void *idle_context;
+};
+
+static void run_inbox(evutil_socket_t bell, short events, void *context) {
+    (void)events;
+    struct loop *loop = context;
+    eventfd_t rings;
+    eventfd_read(bell, &rings);
+    pthread_mutex_lock(&loop->mutex);
+    GQueue tasks = queue_take(&loop->inbox);
+    pthread_mutex_unlock(&loop->mutex);
+    for (struct task *task; (task = queue_pop(&tasks));)
+        task->run(task);
+}
+
+struct loop *loop_new(void) {
+    struct loop *loop = g_new0(struct loop, 1);
+    pthread_mutex_init(&loop->mutex, NULL);
+    loop->base = event_base_new();
+    int bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (!loop->base || bell < 0)
+        g_error("cannot create an event loop: too few file descriptors");
+    loop->bell = event_new(loop->base, bell, EV_READ | EV_PERSIST, run_inbox, loop);
+    event_add(loop->bell, NULL);
+    return loop;
+}
+
+struct event_base *loop_base(struct loop *loop) {
+    return loop->base;
+}
+
+static void *run_loop(void *context) {
+    event_base_dispatch(loop_base(context));
+    return NULL;
+}
+
+void loop_start(struct loop *loop, const char *thread_name) {
+    loop->thread = thread_start(thread_name, run_loop, loop);
+}
+
+void loop_post(struct loop *loop, struct task *task, void (*run)(struct task *task)) {
+    task->run = run;
+    pthread_mutex_lock(&loop->mutex);
+    bool was_empty = loop->inbox.length == 0;
+    int bell = event_get_fd(loop->bell);
+    queue_push(&loop->inbox, &task->link, task);
+    pthread_mutex_unlock(&loop->mutex);
+    if (was_empty)
+        eventfd_write(bell, 1);
+}
+
+static void stop_if_idle(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct loop *loop = context;
+    if (!loop->is_idle || loop->is_idle(loop->idle_context))
+        event_base_loopbreak(loop->base);
+}
+
+static void begin_stop(struct task *task) {
+    struct loop *loop = CONTAINER_OF(task, struct loop, stop);
+    loop->stop_poll = timer_every(loop, IDLE_POLL_MS, stop_if_idle, loop);
+}
+
+void loop_stop(struct loop *loop, gboolean (*is_idle)(void *context), void *context) {
+    loop->is_idle = is_idle;
+    loop->idle_context = context;
+    loop_post(loop, &loop->stop, begin_stop);
+    pthread_join(loop->thread, NULL);
+    event_free(loop->stop_poll);
+}
+
+void loop_free(struct loop *loop) {
+    int bell = event_get_fd(loop->bell);
+    event_free(loop->bell);
+    close(bell);
+    event_base_free(loop->base);
+    pthread_mutex_destroy(&loop->mutex);
+    g_free(loop);
+}
+
+void timer_start(struct event *timer, int64_t delay_ms) {
+    delay_ms = MAX(delay_ms, 0);
+    event_add(timer, &(struct timeval){.tv_sec = delay_ms / 1000, .tv_usec = delay_ms % 1000 * 1000});
+}
+
+struct event *timer_every(struct loop *loop, int64_t period_ms, event_callback_fn tick, void *context) {
+    struct event *timer = event_new(loop->base, -1, EV_PERSIST, tick, context);
+    timer_start(timer, period_ms);
+    return timer;
+}
+
+pthread_t thread_start(const char *name, void *(*run)(void *context), void *context) {
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, run, context);
+    if (failure)
+        g_error("cannot start a thread: %s", g_strerror(failure));
+    pthread_setname_np(thread, name);
+    return thread;
+}
+
+void condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t delay_ms) {
+    int64_t until = clock_read_us(CLOCK_MONOTONIC) + MAX(delay_ms, 0) * 1000;
+    struct timespec deadline = {.tv_sec = until / 1000000, .tv_nsec = until % 1000000 * 1000};
+    pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline);
+}

@@ -1,0 +1,78 @@
+#include "base/text.h"
+
+#include <string.h>
+#include <time.h>
+
+void text_append_padded(GString *out, uint64_t number, unsigned width) {
+    char digits[20];
+    char *first = digits + sizeof digits;
+    do {
+        *--first = (char)('0' + number % 10);
+        number /= 10;
+    } while (number > 0 || first > digits + sizeof digits - width);
+    g_string_append_len(out, first, digits + sizeof digits - first);
+}
+
+void text_append_number(GString *out, uint64_t number) {
+    text_append_padded(out, number, 1);
+}
+
+void text_append_time(GString *out, int64_t unix_ms) {
+    time_t seconds = unix_ms / 1000;
+    struct tm utc = {0};
+    gmtime_r(&seconds, &utc);
+    const struct {
+        int value;
+        unsigned width;
+        char after;
+    } parts[] = {{utc.tm_year + 1900, 4, '-'},   {utc.tm_mon + 1, 2, '-'}, {utc.tm_mday, 2, 'T'},
+                 {utc.tm_hour, 2, ':'},          {utc.tm_min, 2, ':'},     {utc.tm_sec, 2, '.'},
+                 {(int)(unix_ms % 1000), 3, 'Z'}};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        text_append_padded(out, (uint64_t)parts[i].value, parts[i].width);
+        g_string_append_c(out, parts[i].after);
+    }
+}
+
+void text_append_json(GString *out, const char *text) {
+    g_string_append_c(out, '"');
+    for (; *text; text++) {
+        if ((unsigned char)*text < ' ') {
+            g_string_append_printf(out, "\\u%04x", (unsigned)*text);
+            continue;
+        }
+        if (*text == '"' || *text == '\\')
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *text);
+    }
+    g_string_append_c(out, '"');
+}
+
+bool text_take_number(const char **text, char separator, uint64_t *number) {
+    const char *at = *text;
+    uint64_t sum = 0;
+    for (; g_ascii_isdigit(*at); at++) {
+        if (sum > INT64_MAX / 10)
+            return false;
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    }
+    if (at == *text || *at != separator || sum > INT64_MAX)
+        return false;
+    *number = sum;
+    *text = at + (separator != '\0');
+    return true;
+}
+
+bool text_parse_time(const char *text, int64_t *unix_ms) {
+    const int64_t year_10000 = 253402300800000;
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+    if (!time)
+        return false;
+    *unix_ms = g_date_time_to_unix(time) * 1000 + g_date_time_get_microsecond(time) / 1000;
+    return *unix_ms >= 0 && *unix_ms < year_10000;
+}
+
+bool text_is_name(const char *text, size_t max) {
+    size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-");
+    return length > 0 && length <= max && text[length] == '\0';
+}

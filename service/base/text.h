@@ -1,0 +1,26 @@
+/* Numbers, times and JSON strings on the hot paths, where printf would be most of the cost. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define TEXT_APPEND(out, literal) g_string_append_len(out, "" literal, sizeof(literal) - 1)
+
+void text_append_number(GString *out, uint64_t number);
+void text_append_padded(GString *out, uint64_t number, unsigned width);
+
+/* RFC 3339 in UTC, with milliseconds and without quotes. */
+void text_append_time(GString *out, int64_t unix_ms);
+
+/* `text` must be UTF-8. */
+void text_append_json(GString *out, const char *text);
+
+/* Reads a number below 2^63 and the `separator` after it, and moves `*text` past both (not past a NUL). */
+G_GNUC_WARN_UNUSED_RESULT bool text_take_number(const char **text, char separator, uint64_t *number);
+
+/* RFC 3339 with an offset, in the years 1970 to 9999. */
+G_GNUC_WARN_UNUSED_RESULT bool text_parse_time(const char *text, int64_t *unix_ms);
+
+/* 1 to `max` letters, digits, dots, dashes or underscores. */
+bool text_is_name(const char *text, size_t max);

@@ -1,0 +1,51 @@
+#include "price/entry.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
+                        int64_t renew_at) {
+    size_t sales_size = strlen(price->sales) + 1;
+    size_t size = sizeof(struct entry) + key.length + 1 + sales_size;
+    struct entry *entry = g_malloc(size);
+    *entry = (struct entry){.references = 1,
+                            .size = (uint32_t)size,
+                            .epoch = epoch,
+                            .stamp = stamp,
+                            .renew_at = renew_at,
+                            .price = *price};
+    entry->key = key_copy_to(key, entry->storage);
+    entry->price.sales = memcpy(entry->storage + key.length + 1, price->sales, sales_size);
+    return entry;
+}
+
+struct entry *entry_ref(struct entry *entry) {
+    atomic_fetch_add_explicit(&entry->references, 1, memory_order_relaxed);
+    return entry;
+}
+
+void entry_unref(struct entry *entry) {
+    if (entry && atomic_fetch_sub_explicit(&entry->references, 1, memory_order_acq_rel) == 1)
+        g_free(entry);
+}
+
+void entry_append(GString *out, const struct entry *entry) {
+    const uint64_t numbers[] = {entry->epoch, entry->stamp, (uint64_t)entry->renew_at};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
+        text_append_number(out, numbers[i]);
+        g_string_append_c(out, ' ');
+    }
+    price_append(out, &entry->price);
+}
+
+struct entry *entry_parse(struct key key, const char *text) {
+    uint64_t epoch;
+    uint64_t stamp;
+    uint64_t renew_at;
+    struct price price;
+    if (!text_take_number(&text, ' ', &epoch) || !text_take_number(&text, ' ', &stamp) ||
+        !text_take_number(&text, ' ', &renew_at) || !price_parse(text, &price))
+        return NULL;
+    return entry_new(key, &price, epoch, stamp, (int64_t)renew_at);
+}

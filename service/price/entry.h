@@ -1,0 +1,41 @@
+/* A cached copy of a price, or of its absence. Entries never change, so threads share them by reference. */
+#pragma once
+
+#include "price/key.h"
+#include "price/price.h"
+
+#include <stdatomic.h>
+
+struct entry {
+    atomic_uint references;
+    uint32_t size;
+    uint64_t epoch;     /* 0: from a server that no epoch vouches for yet */
+    uint64_t stamp;     /* "true as of this revision" */
+    int64_t renew_at;   /* the soft expiry, in Unix milliseconds */
+    struct price price; /* its texts live in `storage`, as does the key's */
+    struct key key;
+    char storage[];
+};
+
+/* What a request demands of a copy. */
+struct floor {
+    uint64_t epoch, revision;
+};
+
+/* The one rule. Every copy is judged by it, whether from memory, from Redis or from a shared load. */
+static inline bool entry_passes(const struct entry *entry, struct floor floor) {
+    return entry->epoch == floor.epoch && entry->stamp >= floor.revision;
+}
+
+struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
+                        int64_t renew_at);
+struct entry *entry_ref(struct entry *entry);
+
+/* Takes NULL too. */
+void entry_unref(struct entry *entry);
+
+/* The form in Redis: "epoch stamp renew_at record". lock.lua reads the first three. */
+void entry_append(GString *out, const struct entry *entry);
+
+/* NULL for anything else. */
+struct entry *entry_parse(struct key key, const char *text);

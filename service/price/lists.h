@@ -1,0 +1,20 @@
+/* The configured price lists. Constant after start. */
+#pragma once
+
+#include "price/currency.h"
+#include "price/key.h"
+
+struct price_list {
+    char name[LIST_NAME_MAX + 1];
+    const struct currency *currency; /* NULL only for `default` */
+};
+
+struct price_lists {
+    size_t count;
+    struct price_list items[]; /* the first is `default` */
+};
+
+/* From the settings `currency` and `lists`. Free with g_free(). */
+struct price_lists *price_lists_parse(const char *default_currency, const char *others, GError **error);
+
+const struct price_list *price_lists_find(const struct price_lists *lists, const char *name);
