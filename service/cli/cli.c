@@ -1,0 +1,7 @@
+#include "cli/cli.h"
+
+#include <stddef.h>
+
+const struct cli_command cli_commands[] = {
+    {NULL, NULL, NULL},
+};
