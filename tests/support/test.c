@@ -220,6 +220,14 @@ GRand *seeded_random(void) {
                      (GDestroyNotify)g_rand_free);
 }
 
+const char *random_amount(GRand *random, unsigned decimals) {
+    unsigned whole = (unsigned)g_rand_int_range(random, 1, 16);
+    char *text = scope_alloc(whole + decimals + 2);
+    for (unsigned i = 0; i < whole + (decimals ? decimals + 1 : 0); i++)
+        text[i] = (char)(i == whole ? '.' : '0' + g_rand_int_range(random, i == 0 && whole > 1, 10));
+    return text;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
     (void)status, (void)kind, (void)place;
     return remove(path);

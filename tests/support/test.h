@@ -51,6 +51,8 @@ int64_t now_ms(void); // monotonic
 void sleep_ms(int64_t ms);
 // The same numbers on every run, unless PRICED_TEST_SEED gives another seed.
 GRand *seeded_random(void);
+// An amount of 1 to 15 digits before the point, written as priced writes it.
+const char *random_amount(GRand *random, unsigned decimals);
 
 // Calls release(thing) when the test ends, passed or failed. Returns thing. Any thread may call it.
 void *scope_own(void *thing, void (*release)(void *));
