@@ -1,0 +1,90 @@
+// Times `priced import` into an empty database, against the very statements that it causes, sent bare.
+#include <mysql.h>
+
+#include "bench/command.h"
+#include "bench/load.h"
+
+#define SEPARATOR "\x1e"
+
+// Returns an instance that has already waited out the first lease of its epoch.
+static struct instance *serve_settled(const struct bench *bench, const struct catalogue *catalogue) {
+    struct instance *priced = serve(bench, catalogue, NULL);
+    price_set(priced, "first", "1");
+    return priced;
+}
+
+static void expect_imported(const struct catalogue *catalogue, int rows) {
+    for (const char *const *table = LIST("prices", "price_states", "price_changes"); *table; table++)
+        expect(db_number(catalogue->db, "SELECT COUNT(*) FROM %s WHERE product_id NOT IN ('', 'first')",
+                         *table) == rows);
+}
+
+static struct timed import_into_new_database(const struct bench *bench, const char *file, int rows) {
+    size_t mark = scope_mark();
+    struct catalogue *empty = catalogue_new(bench, 0, NUMERIC_IDS);
+    struct timed import = command_run(serve_settled(bench, empty), LIST("import", file));
+    expect_imported(empty, rows);
+    scope_release(mark);
+    report_line(bench->report, fmt("| import of %s rows | %.1f | %s | %.0f |", thousands(rows),
+                                   import.seconds, thousands(rows / import.seconds), import.peak_mb));
+    return import;
+}
+
+// Imports the file with MySQL's general log on, and puts the tables back as they were. Returns every
+// statement of the connections that committed.
+static char **record_import(const struct bench *bench, const struct catalogue *empty, const char *file) {
+    struct instance *priced = serve_settled(bench, empty);
+    int64_t head = db_number(empty->db, "SELECT head FROM prices_revision");
+    db_query(empty->db, "SET GLOBAL log_output = 'TABLE', general_log = 1");
+    command_run(priced, LIST("import", file));
+    db_query(empty->db, "SET GLOBAL general_log = 0");
+    instance_stop(priced);
+    db_query(empty->db,
+             "TRUNCATE prices; TRUNCATE price_states; TRUNCATE price_changes; TRUNCATE price_idempotency; "
+             "UPDATE prices_revision SET head = %" G_GINT64_FORMAT,
+             head);
+    const char *threads =
+        db_query(empty->db, "SELECT GROUP_CONCAT(DISTINCT thread_id) FROM mysql.general_log "
+                            "WHERE argument LIKE '/* commit */%%'");
+    const char *log = db_query(empty->db,
+                               "SELECT CONCAT(argument, '" SEPARATOR "') FROM mysql.general_log "
+                               "WHERE command_type = 'Query' AND thread_id IN (%s)",
+                               threads);
+    return scope_own(g_strsplit(log, SEPARATOR, -1), (GDestroyNotify)g_strfreev);
+}
+
+// Returns the seconds that MySQL takes over an import's statements, with no priced running.
+static double send_bare(const struct bench *bench, const char *file, int rows) {
+    struct catalogue *empty = catalogue_new(bench, 0, NUMERIC_IDS);
+    char **statements = record_import(bench, empty, file);
+    MYSQL *mysql = load_connect(empty);
+    expect(mysql_query(mysql, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED") == 0);
+    double began = seconds_now();
+    for (char **sql = statements; sql[1]; sql++) {
+        if (mysql_query(mysql, *sql) != 0)
+            test_fail("%s, in: %.300s", mysql_error(mysql), *sql);
+        mysql_free_result(mysql_store_result(mysql));
+    }
+    double seconds = seconds_now() - began;
+    expect_imported(empty, rows);
+    return seconds;
+}
+
+void bench_import(struct bench *bench) {
+    int rows = bench->products;
+    const char *file = command_price_file(1, rows, 1);
+    report_line(bench->report, "| One run each | Seconds | Rows a second | Client's peak MB |");
+    report_line(bench->report, "|---|--:|--:|--:|");
+    struct timed tenth = import_into_new_database(bench, command_price_file(1, rows / 10, 1), rows / 10);
+    struct timed whole = import_into_new_database(bench, file, rows);
+    double bare = send_bare(bench, file, rows);
+    report_line(bench->report,
+                fmt("| the same SQL, sent bare | %.1f | %s | |", bare, thousands(rows / bare)));
+
+    report_ratio(bench->report, "import ÷ the same SQL sent bare", bare / whole.seconds, AT_LEAST, 0.4);
+    // "Linear", with a half allowed for deeper indexes and for noise.
+    report_ratio(bench->report,
+                 fmt("import, time a row: %s rows ÷ %s", thousands(rows), thousands(rows / 10.0)),
+                 whole.seconds / (10 * tenth.seconds), AT_MOST, 1.5);
+    report_figure(bench->report, "import, client's peak memory", whole.peak_mb, " MB", AT_MOST, 200);
+}

@@ -1,0 +1,37 @@
+// Collects the runs of each side, and writes build/bench/results.md and chart.svg after every section.
+#pragma once
+
+#include "bench/bench.h"
+
+// Zero stands for "not measured".
+struct run {
+    double count; // of requests
+    double rate;  // per second
+    double mean_ms, p99_ms;
+    double probe_p99_ms;
+    double server_busy, load_busy; // percent of each core; a ratio means little when the load is the limit
+};
+
+enum bound { AT_LEAST, AT_MOST };
+
+struct report *report_new(const struct bench *bench);
+void report_begin_section(struct report *report, const char *title);
+// Adds a table of the medians of every side that the section has recorded.
+void report_end_section(struct report *report);
+void report_print(const struct report *report);
+
+void report_run(struct report *report, const char *side, struct run run);
+// Each field's median over the side's runs in this section.
+struct run report_median(const struct report *report, const char *side);
+// A line of Markdown in this section, for what is not a run.
+void report_line(struct report *report, const char *line);
+
+// Rows of the table of targets. Ratios are drawn in the chart too.
+void report_ratio(struct report *report, const char *label, double ratio, enum bound bound, double target);
+void report_figure(struct report *report, const char *label, double value, const char *unit, enum bound bound,
+                   double target);
+// The usual ratio: one side's median rate over another's.
+void report_faster(struct report *report, const char *side, const char *baseline, double target);
+
+double median(double *values, size_t count); // sorts them
+const char *thousands(double number);        // "1,000,000"
