@@ -36,7 +36,11 @@ static void run_inbox(evutil_socket_t bell, short events, void *context) {
 struct loop *loop_new(void) {
     struct loop *loop = g_new0(struct loop, 1);
     pthread_mutex_init(&loop->mutex, NULL);
-    loop->base = event_base_new();
+    struct event_config *config = event_config_new();
+    /* hiredis asks for write events and withdraws them within one turn; this makes that free. */
+    event_config_set_flag(config, EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST);
+    loop->base = event_base_new_with_config(config);
+    event_config_free(config);
     int bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (!loop->base || bell < 0)
         g_error("cannot create an event loop: too few file descriptors");
@@ -58,15 +62,22 @@ void loop_start(struct loop *loop, const char *thread_name) {
     loop->thread = thread_start(thread_name, run_loop, loop);
 }
 
-void loop_post(struct loop *loop, struct task *task, void (*run)(struct task *task)) {
-    task->run = run;
+void loop_post_all(struct loop *loop, GQueue *tasks) {
     pthread_mutex_lock(&loop->mutex);
     bool was_empty = loop->inbox.length == 0;
     int bell = event_get_fd(loop->bell);
-    queue_push(&loop->inbox, &task->link, task);
+    for (GList *link; (link = g_queue_pop_head_link(tasks));)
+        g_queue_push_tail_link(&loop->inbox, link);
     pthread_mutex_unlock(&loop->mutex);
     if (was_empty)
         eventfd_write(bell, 1);
+}
+
+void loop_post(struct loop *loop, struct task *task, void (*run)(struct task *task)) {
+    GQueue one = G_QUEUE_INIT;
+    task->run = run;
+    queue_push(&one, &task->link, task);
+    loop_post_all(loop, &one);
 }
 
 static void stop_if_idle(evutil_socket_t unused, short events, void *context) {

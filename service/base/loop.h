@@ -21,6 +21,9 @@ void loop_start(struct loop *loop, const char *thread_name);
 /* Any thread. Tasks run in the order posted. The poster bounds how many it has under way. */
 void loop_post(struct loop *loop, struct task *task, void (*run)(struct task *task));
 
+/* The same for tasks whose `run` is set, so that they share a turn. Empties `tasks`. */
+void loop_post_all(struct loop *loop, GQueue *tasks);
+
 /* Waits for the thread to end, which it does once `is_idle`, polled on the loop, says yes. */
 void loop_stop(struct loop *loop, gboolean (*is_idle)(void *context), void *context);
 void loop_free(struct loop *loop);

@@ -1,0 +1,26 @@
+/* What this instance knows of the change log, in the form that judges cached copies. Readers use atomics
+ * only. The beat and the committers apply changes, under a mutex. */
+#pragma once
+
+#include "mysql/changelog.h"
+#include "price/entry.h"
+
+struct floors;
+
+struct floors *floors_new(void);
+void floors_free(struct floors *floors);
+
+/* Complete only if the lease was found valid before the call. */
+struct floor floors_get(const struct floors *floors, uint64_t hash);
+
+/* The cursor: every change up to it is applied. Its epoch is 0 until the log has been read once. */
+struct position floors_position(struct floors *floors);
+uint64_t floors_revision(const struct floors *floors);
+
+/* When this instance first saw `epoch`, or `otherwise` if that is not the current one. */
+int64_t floors_epoch_seen_at(struct floors *floors, uint64_t epoch, int64_t otherwise);
+
+void floors_apply_tail(struct floors *floors, const struct changelog_tail *tail);
+
+/* Applies this instance's own commit, which ended at `head`. False if others' changes come first. */
+bool floors_apply_commit(struct floors *floors, struct position head, const uint64_t *hashes, size_t count);

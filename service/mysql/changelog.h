@@ -1,0 +1,30 @@
+/* The change log as the instances follow it, and its epochs. */
+#pragma once
+
+#include "mysql/db.h"
+#include "price/position.h"
+
+/* The log from `first` to the head, from one snapshot. */
+struct changelog_tail {
+    struct position first, head;
+    uint64_t epoch_start;
+    bool settled, same_server;
+    bool whole;     /* every row from `first` to the head is there */
+    GArray *hashes; /* uint64_t: the key hash of each change after `first`. The caller frees it. */
+};
+
+/* Starts at `revision`, or later if that is pruned, in an older epoch, or very far behind. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_read(struct db *db, uint64_t revision,
+                                                        struct changelog_tail *tail);
+
+/* Whether the log has another past than the one in which `position` was seen. Pruned rows contradict nothing.
+ */
+G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_contradicts(struct db *db, struct position position,
+                                                               bool *contradicts);
+
+/* Starts an epoch past revision `seen`, unless `old_epoch` has already ended. An `old_epoch` of 0 is any. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_start_epoch(struct db *db, uint64_t old_epoch,
+                                                               uint64_t seen);
+
+/* Records that every lease from before `epoch` has run out. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_settle(struct db *db, uint64_t epoch);

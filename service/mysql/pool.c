@@ -1,0 +1,131 @@
+#include "mysql/pool.h"
+
+#include "base/clock.h"
+#include "base/loop.h"
+#include "base/util.h"
+
+#include <mysql.h>
+
+enum { ADMITTED_WAIT_MS = 1000, EXPIRED_WAIT_MS = 2500, KEEP_ALIVE_MS = 1000 };
+
+struct db_pool {
+    struct db_server *server;
+    struct db_pool_shape shape;
+    pthread_t *threads;
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t has_work;
+    GQueue jobs;
+    size_t weight;
+    int64_t batch_us; /* a moving average */
+    bool stopping;
+};
+
+static bool head_waited(struct db_pool *pool, int64_t now, int64_t limit_ms) {
+    const struct db_job *head = g_queue_peek_head(&pool->jobs);
+    return head && now - head->queued_at > limit_ms;
+}
+
+/* A batch is either all expired or all live. */
+static bool take_batch(struct db_pool *pool, GQueue *batch) {
+    int64_t now = clock_ms();
+    bool expired = head_waited(pool, now, EXPIRED_WAIT_MS);
+    size_t weight = 0;
+    const struct db_job *next;
+    do {
+        struct db_job *job = queue_pop(&pool->jobs);
+        queue_push(batch, &job->link, job);
+        weight += job->weight;
+        next = g_queue_peek_head(&pool->jobs);
+    } while (next && weight + next->weight <= pool->shape.batch_weight &&
+             head_waited(pool, now, EXPIRED_WAIT_MS) == expired);
+    pool->weight -= weight;
+    metric_set(pool->shape.depth, (int64_t)pool->weight);
+    if (next)
+        pthread_cond_signal(&pool->has_work);
+    return !expired;
+}
+
+static void *work(void *context) {
+    struct db_pool *pool = context;
+    struct db *db = db_new(pool->server, pool->shape.timeout_seconds, pool->shape.flags | DB_FAILS_FAST);
+    int64_t used_at = clock_ms();
+    pthread_mutex_lock(&pool->mutex);
+    while (pool->jobs.length > 0 || !pool->stopping) {
+        if (pool->jobs.length > 0) {
+            GQueue batch = G_QUEUE_INIT;
+            bool live = take_batch(pool, &batch);
+            pthread_mutex_unlock(&pool->mutex);
+            int64_t started = clock_us();
+            ((struct db_job *)g_queue_peek_head(&batch))->run(&batch, live ? db : NULL);
+            int64_t ended = clock_us();
+            pthread_mutex_lock(&pool->mutex);
+            if (live) {
+                used_at = ended / 1000;
+                pool->batch_us += (ended - started - pool->batch_us) / 8;
+            }
+        } else if (clock_ms() - used_at >= KEEP_ALIVE_MS) {
+            pthread_mutex_unlock(&pool->mutex);
+            db_keep_alive(db);
+            used_at = clock_ms();
+            pthread_mutex_lock(&pool->mutex);
+        } else {
+            condition_wait(&pool->has_work, &pool->mutex, KEEP_ALIVE_MS);
+        }
+    }
+    pthread_mutex_unlock(&pool->mutex);
+    db_free(db);
+    mysql_thread_end();
+    return NULL;
+}
+
+struct db_pool *db_pool_new(struct db_server *server, struct db_pool_shape shape) {
+    struct db_pool *pool = g_new(struct db_pool, 1);
+    *pool = (struct db_pool){.server = server, .shape = shape, .threads = g_new(pthread_t, shape.threads)};
+    pthread_mutex_init(&pool->mutex, NULL);
+    pthread_cond_init(&pool->has_work, NULL);
+    for (unsigned i = 0; i < shape.threads; i++)
+        pool->threads[i] = thread_start(shape.name, work, pool);
+    return pool;
+}
+
+void db_pool_free(struct db_pool *pool) {
+    pthread_mutex_lock(&pool->mutex);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->has_work);
+    pthread_mutex_unlock(&pool->mutex);
+    for (unsigned i = 0; i < pool->shape.threads; i++)
+        pthread_join(pool->threads[i], NULL);
+    pthread_cond_destroy(&pool->has_work);
+    pthread_mutex_destroy(&pool->mutex);
+    g_free(pool->threads);
+    g_free(pool);
+}
+
+bool db_pool_is_congested(struct db_pool *pool) {
+    pthread_mutex_lock(&pool->mutex);
+    int64_t rounds = (int64_t)(pool->weight / pool->shape.batch_weight / pool->shape.threads);
+    bool congested = pool->weight >= pool->shape.queue_weight ||
+                     rounds * pool->batch_us / 1000 > ADMITTED_WAIT_MS ||
+                     (pool->weight > 0 && head_waited(pool, clock_ms(), ADMITTED_WAIT_MS));
+    pthread_mutex_unlock(&pool->mutex);
+    return congested;
+}
+
+void db_pool_submit_all(struct db_pool *pool, GQueue *jobs) {
+    int64_t now = clock_ms();
+    pthread_mutex_lock(&pool->mutex);
+    for (struct db_job *job; (job = queue_pop(jobs));) {
+        job->queued_at = now;
+        pool->weight += job->weight;
+        queue_push(&pool->jobs, &job->link, job);
+    }
+    metric_set(pool->shape.depth, (int64_t)pool->weight);
+    pthread_mutex_unlock(&pool->mutex);
+    pthread_cond_signal(&pool->has_work);
+}
+
+void db_pool_submit(struct db_pool *pool, struct db_job *job) {
+    GQueue one = G_QUEUE_INIT;
+    queue_push(&one, &job->link, job);
+    db_pool_submit_all(pool, &one);
+}

@@ -1,0 +1,39 @@
+/* A few threads, each with a session, behind one bounded queue. A thread takes whatever is queued as a batch.
+ */
+#pragma once
+
+#include "base/metrics.h"
+#include "mysql/db.h"
+
+struct db_job {
+    GList link;
+    size_t weight; /* products */
+    int64_t queued_at;
+    /* Runs on a pool thread, for the whole batch, which it must empty with queue_pop(). In a pool that
+     * batches, all jobs have the same function. `db` is NULL when the jobs waited too long to be worth it. */
+    void (*run)(GQueue *jobs, struct db *db);
+};
+
+struct db_pool_shape {
+    const char *name;
+    unsigned threads;
+    size_t batch_weight, queue_weight;
+    unsigned timeout_seconds;
+    enum db_flags flags;
+    enum metric depth;
+};
+
+struct db_pool;
+
+struct db_pool *db_pool_new(struct db_server *server, struct db_pool_shape shape);
+
+/* Runs what is still queued. */
+void db_pool_free(struct db_pool *pool);
+
+/* True when a new job would wait too long. Ask before starting anything that leads to one. */
+bool db_pool_is_congested(struct db_pool *pool);
+
+void db_pool_submit(struct db_pool *pool, struct db_job *job);
+
+/* Several at once, so that they can be one batch. Empties `jobs`. */
+void db_pool_submit_all(struct db_pool *pool, GQueue *jobs);

@@ -1,0 +1,106 @@
+#include "mysql/schema.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/settings.h"
+#include "base/util.h"
+#include "mysql/sql.h"
+
+#include <inttypes.h>
+
+EMBED(migration_001, "sql/001_prices.sql");
+
+static const char *const migrations[] = {migration_001};
+
+enum { LATEST = G_N_ELEMENTS(migrations), PATIENCE_MS = 30000, RETRY_MS = 250, TIMEOUT_S = 600 };
+
+#define OWN_TABLES "FROM information_schema.tables WHERE table_schema = DATABASE() AND "
+
+static bool refuse(struct db *db, GError **error) {
+    return settings_refuse(error, "MySQL: %s", db_error(db));
+}
+
+static bool await_server(struct db *db, GError **error) {
+    int64_t deadline = clock_ms() + PATIENCE_MS;
+    while (db_query(db, "DO 0", NULL, NULL) != DB_OK) {
+        if (!db_may_be_starting(db) || clock_ms() > deadline)
+            return refuse(db, error);
+        g_usleep(RETRY_MS * 1000UL);
+    }
+    return true;
+}
+
+static bool read_version(struct db *db, uint64_t *version, GError **error) {
+    uint64_t foreign = 0;
+    uint64_t versioned = 0;
+    *version = 0;
+    if (db_query_number(
+            db, "SELECT COUNT(*) " OWN_TABLES "table_name = 'prices' AND table_comment NOT LIKE 'priced:%'",
+            &foreign) != DB_OK ||
+        db_query_number(db, "SELECT COUNT(*) " OWN_TABLES "table_name = 'price_schema'", &versioned) !=
+            DB_OK ||
+        (versioned && db_query_number(db, "SELECT MAX(version) FROM price_schema", version) != DB_OK))
+        return refuse(db, error);
+    if (foreign)
+        return settings_refuse(error,
+                               "this database has a table `prices` that priced did not create; nothing was "
+                               "changed. Give priced a database of its own");
+    return *version <= LATEST ||
+           settings_refuse(error,
+                           "the schema is at version %" PRIu64 ", and this priced knows "
+                           "only up to %d; run a newer release",
+                           *version, LATEST);
+}
+
+static bool start_log(struct db *db) {
+    g_autofree char *sql =
+        g_strdup_printf("START TRANSACTION;"
+                        "INSERT IGNORE INTO price_changes (revision, nonce, changed_at_ms, source) "
+                        "VALUES (0, %" PRIu64 ", %" PRId64 ", 'epoch');"
+                        "INSERT IGNORE INTO prices_revision VALUES (1, 0, %" PRIu64 ", 0, TRUE, @server);"
+                        "COMMIT",
+                        random_id(), clock_wall_ms(), random_id());
+    return db_identify(db) == DB_OK && db_run(db, sql, NULL, NULL) == DB_OK;
+}
+
+static bool apply(struct db *db, unsigned version) {
+    g_autofree char *record = g_strdup_printf("INSERT INTO price_schema VALUES (%u)", version);
+    LOG(LOG_INFO, "migrating the schema", "version", LOG_NUMBER(version));
+    return db_run(
+               db,
+               "CREATE TABLE IF NOT EXISTS price_schema (version INT NOT NULL PRIMARY KEY) ENGINE = InnoDB",
+               NULL, NULL) == DB_OK &&
+           db_run(db, migrations[version - 1], NULL, NULL) == DB_OK && (version > 1 || start_log(db)) &&
+           db_run(db, record, NULL, NULL) == DB_OK;
+}
+
+/* The lock ends with the session. */
+static bool migrate(struct db *db, GError **error) {
+    uint64_t locked = 0;
+    uint64_t version;
+    if (db_query_number(db, "SELECT GET_LOCK(SHA2(CONCAT('priced migrate ', DATABASE()), 256), 300)",
+                        &locked) != DB_OK)
+        return refuse(db, error);
+    if (!locked)
+        return settings_refuse(error, "another priced has been migrating this database for five minutes");
+    if (!read_version(db, &version, error))
+        return false;
+    while (version < LATEST)
+        if (!apply(db, (unsigned)++version))
+            return refuse(db, error);
+    return true;
+}
+
+bool schema_prepare(struct db_server *server, bool may_migrate, GError **error) {
+    struct db *db = db_new(server, TIMEOUT_S, 0);
+    uint64_t version = 0;
+    bool ok = await_server(db, error) && read_version(db, &version, error);
+    if (ok && version < LATEST)
+        ok = may_migrate
+                 ? migrate(db, error)
+                 : settings_refuse(error, "the schema is at version %" PRIu64 " of %d; run `priced migrate`",
+                                   version, LATEST);
+    db_free(db);
+    return ok;
+}

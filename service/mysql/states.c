@@ -1,0 +1,68 @@
+#include "mysql/states.h"
+
+#include "base/log.h"
+#include "mysql/sql.h"
+
+enum { EPOCH = 7, HEAD, SAME_SERVER, READ_ONLY };
+
+struct found {
+    GHashTable *entries; /* by key; NULL for a state that cannot be read */
+    uint64_t epoch, head;
+    bool has_counter, read_only;
+};
+
+static void read_state(void *context, const struct db_row *row) {
+    struct found *found = context;
+    found->has_counter = true;
+    found->epoch = sql_number(row, SAME_SERVER) ? sql_number(row, EPOCH) : 0;
+    found->head = sql_number(row, HEAD);
+    found->read_only = sql_number(row, READ_ONLY);
+    char storage[KEY_SIZE];
+    struct key key;
+    struct price price;
+    if (!sql_key(row, 0, &key, storage))
+        return;
+    struct state_load *load = g_hash_table_lookup(found->entries, &key);
+    if (load && sql_price(row, 2, &price)) {
+        load->entry = entry_new(key, &price, found->epoch, found->head, 0);
+    } else {
+        LOG(LOG_ERROR, "a row of price_states is damaged", "product", key.text);
+        g_hash_table_remove(found->entries, &key);
+    }
+}
+
+/* The head comes in the same statement as the rows, so both are from one snapshot. */
+static GString *build_query(struct state_load *const *loads, size_t count, GHashTable *distinct) {
+    GString *sql = g_string_new("/* load */ SELECT " SQL_STATE_COLUMNS
+                                ", epoch, head, server = @server, " DB_IS_READ_ONLY
+                                " FROM prices_revision LEFT JOIN price_states FORCE INDEX (PRIMARY) ON ");
+    struct sql_keys keys = {0};
+    for (size_t i = 0; i < count; i++) {
+        loads[i]->entry = NULL;
+        if (g_hash_table_insert(distinct, &loads[i]->key, loads[i]))
+            sql_keys_add(&keys, sql, &loads[i]->key);
+    }
+    sql_keys_end(sql);
+    return g_string_append(sql, " WHERE id = 1");
+}
+
+void states_load(struct db *db, struct state_load *const *loads, size_t count) {
+    g_autoptr(GHashTable) distinct = key_table_new();
+    g_autoptr(GString) sql = build_query(loads, count, distinct);
+    struct found found = {.entries = distinct};
+    enum db_result result = db_query(db, sql->str, read_state, &found);
+    if (result == DB_OK && found.read_only)
+        result = db_reject_replica(db);
+    else if (result == DB_OK && found.epoch == 0)
+        db_disconnect(db); /* It may be this session's @server that is out of date. */
+
+    for (size_t i = 0; i < count; i++) {
+        struct state_load *load = loads[i];
+        const struct state_load *twin = g_hash_table_lookup(distinct, &load->key);
+        if (result != DB_OK || !found.has_counter || !twin)
+            g_clear_pointer(&load->entry, entry_unref);
+        else if (!load->entry)
+            load->entry = entry_new(load->key, twin->entry ? &twin->entry->price : &PRICE_ABSENT, found.epoch,
+                                    found.head, 0);
+    }
+}

@@ -1,0 +1,58 @@
+/* A read of one or more prices, and what the read path shares. A read belongs to its worker, except between
+ * rebuilder_take() and its return, when it belongs to the core loop. */
+#pragma once
+
+#include "base/settings.h"
+#include "coherence/coherence.h"
+#include "mysql/pool.h"
+#include "read/memory.h"
+#include "redis/steps.h"
+
+/* From the nearest to the furthest. */
+enum source { SOURCE_MEMORY, SOURCE_STALE, SOURCE_REDIS, SOURCE_MYSQL };
+
+enum read_failure { READ_OK, READ_OVERLOADED, READ_UNAVAILABLE };
+
+struct read_item {
+    struct key key;
+
+    /* Results. The entry is a reference for the caller; it is NULL only if the read failed. */
+    struct entry *entry;
+    enum source source;
+
+    struct read *read;
+    struct floor floor;
+    bool owns_load; /* it was waiting before the load began, so the load is newer than the request */
+    GList link;
+    struct step step;
+};
+
+struct read {
+    struct read_item *items;
+    size_t count;
+    bool from_primary;    /* Cache-Control: no-cache */
+    bool skip_memory;     /* to make sure that Redis has it too */
+    int64_t max_stale_ms; /* 0: no stale copy will do */
+    void (*done)(struct read *read);
+
+    enum read_failure failure;
+
+    struct reader *reader;
+    struct rebuilder *rebuilder;
+    struct view view;
+    int64_t started_at;
+    size_t pending;
+    struct task task;
+};
+
+struct read_path {
+    const struct settings *settings;
+    struct coherence *coherence;
+    struct memory *memory;
+    struct db_pool *loads;
+    struct loop *core;
+    struct rebuilder *rebuilder;
+};
+
+/* Puts a copy that was true at `true_at` into the memory tier. */
+void read_path_remember(const struct read_path *path, struct entry *entry, int64_t true_at);

@@ -1,0 +1,14 @@
+/* The read path on one worker: memory, then Redis, then the rebuilder. */
+#pragma once
+
+#include "read/read.h"
+
+struct reader *reader_new(const struct read_path *path, const struct redis_config *redis, struct loop *loop);
+void reader_free(struct reader *reader);
+
+/* The caller sets the items' keys and the fields down to `done`; `now` is no earlier than the request.
+ * True if the results are in already. Otherwise `done` runs later on the worker, within a few seconds. */
+bool reader_read(struct reader *reader, struct read *read, int64_t now);
+
+/* Core loop: gives a read back to its worker. */
+void reader_take_back(struct read *read);

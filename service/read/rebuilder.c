@@ -1,0 +1,342 @@
+#include "read/rebuilder.h"
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "base/util.h"
+#include "coherence/beat.h"
+#include "read/loader.h"
+#include "read/reader.h"
+
+enum {
+    WRITER_PATIENCE_MS = 250,
+    RETRY_MS = 25, /* behind the wake-up, which may be lost */
+    DEADLINE_MS = 4000,
+    MOST_REBUILDS = 32768,
+    MOST_FOR_REFRESH = 4096,
+};
+
+enum stage { LOCKING, WAITING, LOADING, FILLING };
+
+/* What may be done with a load besides answering with it. */
+enum keeping {
+    KEEP_NOWHERE,
+    KEEP_IN_MEMORY, /* Redis is down */
+    KEEP_IN_BOTH,   /* under the read lock */
+};
+
+struct rebuild {
+    struct rebuilder *rebuilder;
+    struct key key;
+    struct floor floor;
+    enum stage stage;
+    enum keeping keeping;
+    bool shared, woken, has_waited;
+    int64_t started_at, refused_at, renew_after;
+    GQueue items;
+    GList link;
+    struct step step;
+    struct load load;
+    char key_text[];
+};
+
+struct rebuilder {
+    const struct read_path *path;
+    struct steps *steps;
+    struct loader *loader;
+    GHashTable *shared; /* the rebuilds that may be joined, by key */
+    GQueue all;
+    atomic_size_t count; /* those, and refreshes on their way here */
+    struct event *tick;
+};
+
+static void find(struct rebuilder *rebuilder, struct read_item *item);
+
+static void settle(struct read_item *item, struct entry *entry, enum source source,
+                   enum read_failure failure) {
+    item->entry = entry ? entry_ref(entry) : NULL;
+    item->source = source;
+    item->read->failure = MAX(item->read->failure, failure);
+    if (--item->read->pending == 0)
+        reader_take_back(item->read);
+}
+
+static void stop_sharing(struct rebuild *rebuild) {
+    if (rebuild->shared)
+        g_hash_table_remove(rebuild->rebuilder->shared, &rebuild->key);
+    rebuild->shared = false;
+}
+
+/* Each request judges the entry for itself, and starts over if it is too old. NULL fails them all. */
+static void answer(struct rebuild *rebuild, struct entry *entry, enum source source) {
+    stop_sharing(rebuild);
+    for (struct read_item *item; (item = queue_pop(&rebuild->items));) {
+        if (!entry)
+            settle(item, NULL, source, READ_UNAVAILABLE);
+        else if (entry_passes(entry, item->floor) || (source == SOURCE_MYSQL && item->owns_load))
+            settle(item, entry, source, READ_OK);
+        else
+            find(rebuild->rebuilder, item);
+    }
+}
+
+static void end(struct rebuild *rebuild) {
+    struct rebuilder *rebuilder = rebuild->rebuilder;
+    stop_sharing(rebuild);
+    g_queue_unlink(&rebuilder->all, &rebuild->link);
+    rebuilder->count--;
+    metric_set(METRIC_QUEUE_MISSES, rebuilder->all.length);
+    entry_unref(rebuild->load.state.entry);
+    g_free(rebuild);
+}
+
+static void on_filled(struct step *step) {
+    struct rebuild *rebuild = CONTAINER_OF(step, struct rebuild, step);
+    if (step->entry && step->result == STEP_GO) {
+        metric_add(METRIC_FILLS_STORED, 1);
+    } else if (step->entry) {
+        metric_add(step->result == STEP_FAILED ? METRIC_FILLS_FAILED : METRIC_FILLS_REFUSED, 1);
+        memory_mark_due(rebuild->rebuilder->path->memory, rebuild->key);
+    }
+    end(rebuild);
+}
+
+/* The requests are answered before the fill, so a fill that fails fails nobody. */
+static void on_loaded(struct task *task) {
+    struct rebuild *rebuild = CONTAINER_OF(task, struct rebuild, load.task);
+    const struct read_path *path = rebuild->rebuilder->path;
+    struct entry *entry = rebuild->load.state.entry;
+    bool current = entry && entry_passes(entry, rebuild->floor);
+    if (entry && !current)
+        beat_wish(path->coherence->beat, entry->epoch == 0 ? BEAT_SUSPECT : BEAT_FOLLOW);
+    if (current && rebuild->keeping != KEEP_NOWHERE)
+        read_path_remember(path, entry, rebuild->started_at);
+    answer(rebuild, entry, SOURCE_MYSQL);
+    if (rebuild->keeping != KEEP_IN_BOTH) {
+        end(rebuild);
+        return;
+    }
+    rebuild->stage = FILLING;
+    rebuild->step.entry = current ? entry : NULL;
+    rebuild->step.ttl_ms = rebuild->load.ttl_ms;
+    steps_submit(rebuild->rebuilder->steps, &rebuild->step, STEP_FILL, on_filled);
+}
+
+static void load(struct rebuild *rebuild, enum keeping keeping) {
+    rebuild->stage = LOADING;
+    rebuild->keeping = keeping;
+    loader_submit(rebuild->rebuilder->loader, &rebuild->load, rebuild->key, on_loaded);
+}
+
+static void lock(struct rebuild *rebuild);
+
+static void wait_for_lock(struct rebuild *rebuild, bool for_writer) {
+    int64_t now = clock_ms();
+    metric_add(METRIC_READ_LOCK_WAITS, !rebuild->has_waited);
+    rebuild->has_waited = true;
+    if (!for_writer || !rebuild->refused_at)
+        rebuild->refused_at = for_writer ? now : 0;
+    if (for_writer && now - rebuild->refused_at >= WRITER_PATIENCE_MS) {
+        metric_add(METRIC_LOCK_BYPASSES, 1);
+        load(rebuild, KEEP_NOWHERE);
+    } else if (rebuild->woken) {
+        lock(rebuild);
+    } else {
+        rebuild->stage = WAITING;
+    }
+}
+
+static struct entry *recall(const struct read_path *path, struct key key, struct floor floor) {
+    int64_t true_at;
+    struct entry *entry = memory_peek(path->memory, key, &true_at);
+    if (entry && !entry_passes(entry, floor))
+        g_clear_pointer(&entry, entry_unref);
+    return entry;
+}
+
+static bool is_in_memory(const struct rebuild *rebuild) {
+    struct entry *entry = recall(rebuild->rebuilder->path, rebuild->key, rebuild->floor);
+    bool found = entry != NULL;
+    entry_unref(entry);
+    return found;
+}
+
+static void on_lock_answer(struct step *step) {
+    struct rebuild *rebuild = CONTAINER_OF(step, struct rebuild, step);
+    if (step->entry) { /* the second check */
+        read_path_remember(rebuild->rebuilder->path, step->entry, rebuild->started_at);
+        answer(rebuild, step->entry, SOURCE_REDIS);
+        entry_unref(step->entry);
+        end(rebuild);
+    } else if (step->result == STEP_GO) {
+        load(rebuild, KEEP_IN_BOTH);
+    } else if (step->result == STEP_FAILED && (rebuild->items.length > 0 || !is_in_memory(rebuild))) {
+        load(rebuild, KEEP_IN_MEMORY);
+    } else if (rebuild->items.length == 0) {
+        end(rebuild); /* A refresh waits for nobody. */
+    } else {
+        wait_for_lock(rebuild, step->result == STEP_WAIT_FOR_WRITER);
+    }
+}
+
+static void lock(struct rebuild *rebuild) {
+    rebuild->stage = LOCKING;
+    rebuild->woken = false;
+    rebuild->step = (struct step){.key = rebuild->key,
+                                  .token = random_id(),
+                                  .floor = rebuild->floor,
+                                  .renew_after = rebuild->renew_after};
+    steps_submit(rebuild->rebuilder->steps, &rebuild->step, STEP_READ, on_lock_answer);
+}
+
+static struct rebuild *rebuild_new(struct rebuilder *rebuilder, struct key key) {
+    struct rebuild *rebuild = g_malloc(sizeof *rebuild + key.length + 1);
+    *rebuild = (struct rebuild){.rebuilder = rebuilder};
+    rebuild->key = key_copy_to(key, rebuild->key_text);
+    rebuilder->count++;
+    return rebuild;
+}
+
+static void begin(struct rebuild *rebuild, struct floor floor, bool shared) {
+    struct rebuilder *rebuilder = rebuild->rebuilder;
+    rebuild->floor = floor;
+    rebuild->started_at = clock_ms();
+    rebuild->shared = shared;
+    if (rebuilder->all.length == 0)
+        timer_start(rebuilder->tick, RETRY_MS);
+    queue_push(&rebuilder->all, &rebuild->link, rebuild);
+    metric_set(METRIC_QUEUE_MISSES, rebuilder->all.length);
+    if (shared) {
+        g_hash_table_insert(rebuilder->shared, &rebuild->key, rebuild);
+        lock(rebuild);
+    } else {
+        load(rebuild, KEEP_NOWHERE);
+    }
+}
+
+/* A load that has begun is joined only if it is sure to pass the request's floor. */
+static struct rebuild *find_joinable(struct rebuilder *rebuilder, const struct read_item *item) {
+    struct rebuild *rebuild = g_hash_table_lookup(rebuilder->shared, &item->key);
+    if (!rebuild)
+        return NULL;
+    if (item->floor.revision > rebuild->floor.revision && rebuild->stage < LOADING)
+        rebuild->floor = item->floor;
+    if (rebuild->stage < LOADING ||
+        (item->floor.revision <= rebuild->floor.revision && item->floor.epoch == rebuild->floor.epoch))
+        return rebuild;
+    stop_sharing(rebuild);
+    return NULL;
+}
+
+static void find(struct rebuilder *rebuilder, struct read_item *item) {
+    const struct read *read = item->read;
+    const struct read_path *path = rebuilder->path;
+    /* Without a lease the floor proves nothing, so nothing that is under way can be joined. */
+    bool shares = read->view.leased && !read->from_primary;
+    struct rebuild *rebuild = shares ? find_joinable(rebuilder, item) : NULL;
+    if (!rebuild) {
+        /* A rebuild may have ended while this request was asking Redis. */
+        struct entry *entry = shares && !read->skip_memory ? recall(path, item->key, item->floor) : NULL;
+        if (entry) {
+            settle(item, entry, SOURCE_MEMORY, READ_OK);
+            entry_unref(entry);
+            return;
+        }
+        if (rebuilder->count >= MOST_REBUILDS || db_pool_is_congested(path->loads) ||
+            clock_ms() - read->started_at > DEADLINE_MS) {
+            metric_add(METRIC_SHED, 1);
+            settle(item, NULL, SOURCE_MYSQL, READ_OVERLOADED);
+            return;
+        }
+        rebuild = rebuild_new(rebuilder, item->key);
+        begin(rebuild, item->floor, shares);
+    }
+    item->owns_load = rebuild->stage < LOADING || !shares;
+    queue_push(&rebuild->items, &item->link, item);
+}
+
+static void on_read(struct task *task) {
+    struct read *read = CONTAINER_OF(task, struct read, task);
+    struct rebuilder *rebuilder = read->rebuilder;
+    read->pending = 1; /* keeps the read here until the loop is done with it */
+    for (struct read_item *item = read->items; item < read->items + read->count; item++) {
+        if (!item->entry) {
+            read->pending++;
+            find(rebuilder, item);
+        }
+    }
+    if (--read->pending == 0)
+        reader_take_back(read);
+}
+
+void rebuilder_take(struct rebuilder *rebuilder, struct read *read) {
+    read->rebuilder = rebuilder;
+    loop_post(rebuilder->path->core, &read->task, on_read);
+}
+
+static void on_refresh(struct task *task) {
+    struct rebuild *rebuild = CONTAINER_OF(task, struct rebuild, load.task);
+    struct rebuilder *rebuilder = rebuild->rebuilder;
+    const struct read_path *path = rebuilder->path;
+    if (!coherence_view(path->coherence, clock_ms()).leased ||
+        g_hash_table_contains(rebuilder->shared, &rebuild->key) || db_pool_is_congested(path->loads)) {
+        rebuilder->count--;
+        g_free(rebuild);
+        return;
+    }
+    metric_add(METRIC_REFRESHES, 1);
+    rebuild->renew_after = clock_wall_ms();
+    begin(rebuild, floors_get(path->coherence->floors, rebuild->key.hash), true);
+}
+
+void rebuilder_refresh(struct rebuilder *rebuilder, struct key key) {
+    if (rebuilder->count < MOST_FOR_REFRESH)
+        loop_post(rebuilder->path->core, &rebuild_new(rebuilder, key)->load.task, on_refresh);
+}
+
+void rebuilder_wake(struct rebuilder *rebuilder, struct key key) {
+    struct rebuild *rebuild = g_hash_table_lookup(rebuilder->shared, &key);
+    if (rebuild && rebuild->stage == WAITING)
+        lock(rebuild);
+    else if (rebuild)
+        rebuild->woken = true;
+}
+
+static void on_tick(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct rebuilder *rebuilder = context;
+    int64_t now = clock_ms();
+    for (const GList *link = rebuilder->all.head; link; link = link->next) {
+        struct rebuild *rebuild = link->data;
+        if (now - rebuild->started_at > DEADLINE_MS)
+            answer(rebuild, NULL, SOURCE_MYSQL);
+        if (rebuild->stage == WAITING)
+            lock(rebuild);
+    }
+    if (rebuilder->all.length > 0)
+        timer_start(rebuilder->tick, RETRY_MS);
+}
+
+size_t rebuilder_backlog(const struct rebuilder *rebuilder) {
+    return rebuilder->count;
+}
+
+bool rebuilder_is_idle(const struct rebuilder *rebuilder) {
+    return rebuilder->count == 0;
+}
+
+struct rebuilder *rebuilder_new(const struct read_path *path, struct steps *steps) {
+    struct rebuilder *rebuilder = g_new(struct rebuilder, 1);
+    *rebuilder = (struct rebuilder){.path = path,
+                                    .steps = steps,
+                                    .loader = loader_new(path),
+                                    .shared = key_table_new(),
+                                    .tick = evtimer_new(loop_base(path->core), on_tick, rebuilder)};
+    return rebuilder;
+}
+
+void rebuilder_free(struct rebuilder *rebuilder) {
+    loader_free(rebuilder->loader);
+    g_hash_table_unref(rebuilder->shared);
+    event_free(rebuilder->tick);
+    g_free(rebuilder);
+}

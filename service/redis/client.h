@@ -1,0 +1,28 @@
+/* One loop's view of the Redis deployment: it knows which server a command goes to. */
+#pragma once
+
+#include "redis/link.h"
+
+struct redis;
+
+struct redis *redis_new(const struct redis_config *config, struct loop *loop);
+void redis_free(struct redis *redis);
+
+/* Keys may share a command only if they have the same slot. `tag` is the part of a key that decides it. */
+unsigned redis_slot(const struct redis *redis, const char *tag, size_t length);
+
+/* Appends to `slots` (unsigned) one slot of each primary. */
+void redis_list_primaries(const struct redis *redis, GArray *slots);
+
+/* As link_send(), to the primary of `slot`. `command` must live until the callback. */
+G_GNUC_WARN_UNUSED_RESULT bool redis_send(struct redis *redis, unsigned slot, const GString *command,
+                                          redis_reply_fn *on_reply, void *context);
+void redis_flush(struct redis *redis);
+
+/* A primary answered that it is a replica now. */
+void redis_note_demotion(struct redis *redis, unsigned slot);
+
+/* The channel is at most once: whoever listens has a timer behind it. */
+void redis_subscribe(struct redis *redis, void (*on_message)(void *context, const char *text), void *context);
+bool redis_is_subscribed(const struct redis *redis);
+void redis_publish(struct redis *redis, const char *text);

@@ -1,0 +1,243 @@
+#include "redis/link.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/random.h"
+
+#include <arpa/inet.h>
+#include <event2/dns.h>
+#include <hiredis/adapters/libevent.h>
+#include <hiredis/async.h>
+#include <string.h>
+
+enum { FIRST_RETRY_MS = 20, LAST_RETRY_MS = 500, WATCH_MS = 100, SUBSCRIBER_SILENCE_MS = 2500 };
+
+struct link {
+    const struct redis_config *config;
+    struct loop *loop;
+    char *host;
+    int port;
+    redis_reply_fn *on_message;
+    void *context;
+
+    struct evdns_base *dns;
+    struct evdns_getaddrinfo_request *lookup;
+    redisAsyncContext *connection;
+    struct event *retry, *watch;
+    bool up;
+    unsigned failures, unanswered;
+    int64_t heard_at;
+};
+
+struct call {
+    struct link *link;
+    redis_reply_fn *on_reply;
+    void *context;
+};
+
+/* hiredis frees a connection that failed, so this only forgets it. */
+static void note_lost(struct link *link, const char *cause) {
+    if (link->failures == 0)
+        LOG(LOG_WARN, "Redis is out of reach", "host", link->host, "port", LOG_NUMBER(link->port), "cause",
+            cause);
+    link->connection = NULL;
+    link->up = false;
+    link->unanswered = 0;
+    int64_t delay = MIN((int64_t)FIRST_RETRY_MS << MIN(link->failures, 8), LAST_RETRY_MS);
+    link->failures++;
+    timer_start(link->retry, delay / 2 + random_up_to(delay / 2));
+}
+
+void link_reconnect(struct link *link, const char *cause) {
+    redisAsyncContext *connection = link->connection;
+    if (!connection)
+        return;
+    note_lost(link, cause);
+    redisAsyncFree(connection);
+}
+
+/* False for an echo from a connection that has been given up. */
+static bool note_reply(struct link *link, const redisAsyncContext *connection, const redisReply *reply) {
+    if (connection != link->connection)
+        return false;
+    if (!reply)
+        note_lost(link, connection->errstr);
+    link->heard_at = clock_ms();
+    return reply != NULL;
+}
+
+static void on_disconnect(const redisAsyncContext *connection, int status) {
+    (void)status;
+    note_reply(connection->data, connection, NULL);
+}
+
+static void note_up(struct link *link) {
+    if (link->failures > 0)
+        LOG(LOG_INFO, "Redis is reachable again", "host", link->host, "port", LOG_NUMBER(link->port));
+    link->up = true;
+    link->failures = 0;
+}
+
+static bool accept_greeting(struct link *link, const redisAsyncContext *connection, const redisReply *reply) {
+    if (!note_reply(link, connection, reply))
+        return false;
+    if (reply->type == REDIS_REPLY_ERROR) {
+        /* An "unknown command" error would repeat the password. */
+        g_autofree char *cause = g_strndup(reply->str, strcspn(reply->str, "'`"));
+        link_reconnect(link, cause);
+    }
+    return link->connection != NULL;
+}
+
+static void on_login_step(redisAsyncContext *connection, void *reply, void *link) {
+    accept_greeting(link, connection, reply);
+}
+
+static void on_subscription(redisAsyncContext *connection, void *reply, void *context) {
+    struct link *link = context;
+    if (!accept_greeting(link, connection, reply))
+        return;
+    if (!link->up)
+        note_up(link);
+    link->on_message(link->context, reply);
+}
+
+static void on_logged_in(redisAsyncContext *connection, void *reply, void *context) {
+    struct link *link = context;
+    if (!accept_greeting(link, connection, reply))
+        return;
+    if (link->on_message)
+        redisAsyncCommand(connection, on_subscription, link, "SUBSCRIBE %s", link->config->channel);
+    else
+        note_up(link);
+}
+
+static void connect_to(struct link *link, const char *address) {
+    const struct redis_config *config = link->config;
+    redisAsyncContext *connection = redisAsyncConnect(address, link->port);
+    if (connection->err) {
+        note_lost(link, connection->errstr);
+        redisAsyncFree(connection);
+        return;
+    }
+    connection->data = link;
+    link->connection = connection;
+    link->heard_at = clock_ms();
+    redisLibeventAttach(connection, loop_base(link->loop));
+    redisAsyncSetDisconnectCallback(connection, on_disconnect);
+    if (config->user && config->password)
+        redisAsyncCommand(connection, on_login_step, link, "AUTH %s %s", config->user, config->password);
+    else if (config->password)
+        redisAsyncCommand(connection, on_login_step, link, "AUTH %s", config->password);
+    if (config->database)
+        redisAsyncCommand(connection, on_login_step, link, "SELECT %u", config->database);
+    redisAsyncCommand(connection, on_logged_in, link, "PING");
+}
+
+/* Each failure moves on to the name's next address. */
+static void on_resolved(int error, struct evutil_addrinfo *addresses, void *context) {
+    if (error == EVUTIL_EAI_CANCEL)
+        return;
+    struct link *link = context;
+    link->lookup = NULL;
+    if (error) {
+        note_lost(link, evutil_gai_strerror(error));
+        return;
+    }
+    const struct evutil_addrinfo *chosen = addresses;
+    for (unsigned i = link->failures % 12; i > 0; i--)
+        chosen = chosen->ai_next ? chosen->ai_next : addresses;
+    char address[NI_MAXHOST] = "";
+    getnameinfo(chosen->ai_addr, chosen->ai_addrlen, address, sizeof address, NULL, 0, NI_NUMERICHOST);
+    evutil_freeaddrinfo(addresses);
+    connect_to(link, address);
+}
+
+static void on_retry(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct link *link = context;
+    if (g_hostname_is_ip_address(link->host)) {
+        connect_to(link, link->host);
+        return;
+    }
+    if (!link->dns)
+        link->dns = evdns_base_new(loop_base(link->loop), EVDNS_BASE_INITIALIZE_NAMESERVERS);
+    if (link->dns)
+        link->lookup =
+            evdns_getaddrinfo(link->dns, link->host, NULL,
+                              &(struct evutil_addrinfo){.ai_socktype = SOCK_STREAM}, on_resolved, link);
+    else
+        note_lost(link, "no name server is configured");
+}
+
+/* A subscriber always has something to hear, since its own instance publishes twice a second. */
+static void on_watch(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct link *link = context;
+    int64_t silence = clock_ms() - link->heard_at;
+    if (link->up && link->on_message
+            ? silence > SUBSCRIBER_SILENCE_MS
+            : (!link->up || link->unanswered > 0) && silence > link->config->timeout_ms)
+        link_reconnect(link, "no answer in time");
+}
+
+struct link *link_new(const struct redis_config *config, struct loop *loop, const char *host, int port,
+                      redis_reply_fn *on_message, void *context) {
+    struct link *link = g_new(struct link, 1);
+    *link = (struct link){.config = config,
+                          .loop = loop,
+                          .host = g_strdup(host),
+                          .port = port,
+                          .on_message = on_message,
+                          .context = context};
+    link->retry = evtimer_new(loop_base(loop), on_retry, link);
+    link->watch = timer_every(loop, WATCH_MS, on_watch, link);
+    timer_start(link->retry, 0);
+    return link;
+}
+
+void link_free(struct link *link) {
+    link->up = false;
+    if (link->connection)
+        redisAsyncFree(g_steal_pointer(&link->connection));
+    if (link->lookup)
+        evdns_getaddrinfo_cancel(link->lookup);
+    if (link->dns)
+        evdns_base_free(link->dns, 0);
+    event_free(link->retry);
+    event_free(link->watch);
+    g_free(link->host);
+    g_free(link);
+}
+
+bool link_is_up(const struct link *link) {
+    return link->up;
+}
+
+static void on_call_reply(redisAsyncContext *connection, void *reply, void *context) {
+    g_autofree struct call *call = context;
+    if (note_reply(call->link, connection, reply))
+        call->link->unanswered--;
+    if (call->on_reply)
+        call->on_reply(call->context, reply);
+}
+
+bool link_send(struct link *link, const GString *command, redis_reply_fn *on_reply, void *context) {
+    if (!link->up)
+        return false;
+    struct call *call = g_new(struct call, 1);
+    *call = (struct call){link, on_reply, context};
+    if (redisAsyncFormattedCommand(link->connection, on_call_reply, call, command->str, command->len) !=
+        REDIS_OK) {
+        g_free(call);
+        return false;
+    }
+    if (link->unanswered++ == 0)
+        link->heard_at = clock_ms();
+    return true;
+}
+
+void link_flush(struct link *link) {
+    if (link->up && link->unanswered > 0)
+        redisAsyncHandleWrite(link->connection);
+}

@@ -1,0 +1,177 @@
+-- The read-write lock, one step for a batch of products.
+-- KEYS: each product's entry, then its lock. ARGV: the step, the channel, then each product's arguments.
+-- Numbers that can pass 14 digits are compared, never turned back into text.
+--
+-- A lock is a MessagePack map. Redis's clock times the waits; only the tokens decide who may fill.
+--   w, wt      the writer, and when its hold ends
+--   q, qs, qt  the writer next in line, since when it has waited, and when its claim lapses
+--   r          the loaders: token -> when it came
+--   turn       until when readers go first; `rw` asks for such a turn after the present write
+--   wake       somebody is waiting for a message
+local READ_HOLD, WRITE_HOLD, CLAIM, TURN, KEY_LIFE = 250, 3000, 200, 20, 10000
+local GO, WAIT_FOR_LOADER, WAIT_FOR_WRITER = 0, 1, 2
+
+local call, step, channel = redis.call, ARGV[1], ARGV[2]
+
+-- Which server this is, in which replication history, and (in the same instant) what it holds.
+if step == 'peek' then
+    local info = call('INFO', 'server') .. call('INFO', 'replication')
+    local identity = info:find('role:master', 1, true)
+        and info:match('run_id:(%x+)') .. info:match('master_replid:(%x+)')
+    local entries = #KEYS > 0 and call('MGET', unpack(KEYS)) or {}
+    entries[#KEYS + 1] = identity or ''
+    return entries
+end
+
+-- The highest log position that anybody has vouched for, and a mark that a flush takes with it.
+if step == 'witness' then
+    local old = call('HMGET', KEYS[1], 'revision', 'nonce', 'mark')
+    if not old[1] or tonumber(old[1]) < tonumber(ARGV[3]) then
+        old[3] = old[3] or ARGV[5]
+        call('HSET', KEYS[1], 'revision', ARGV[3], 'nonce', ARGV[4], 'mark', old[3])
+    end
+    return { old[1] or ARGV[3], old[2] or ARGV[4], old[3] }
+end
+
+local time = call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+
+local function open(key)
+    local packed = call('GET', key)
+    if not packed then return {} end
+    local lock = cmsgpack.unpack(packed)
+    if lock.w and lock.wt <= now then lock.w, lock.wt = nil, nil end
+    if lock.q and lock.qt <= now then lock.q, lock.qs, lock.qt = nil, nil, nil end
+    if lock.turn and lock.turn <= now then lock.turn = nil end
+    return lock
+end
+
+local function save(key, lock)
+    if lock.w or lock.q or lock.r or lock.turn then
+        call('SET', key, cmsgpack.pack(lock), 'PX', '10000')
+    else
+        call('DEL', key)
+    end
+end
+
+local function has_live_loader(lock)
+    if not lock.r then return false end
+    local live = false
+    for token, since in pairs(lock.r) do
+        live = live or now - since < READ_HOLD
+        if now - since > KEY_LIFE then lock.r[token] = nil end
+    end
+    return live
+end
+
+local function wake(entry, lock)
+    if lock.wake then call('PUBLISH', channel, 'wake ' .. entry:match('{(.*)}')) end
+    lock.wake = nil
+end
+
+local function header(text)
+    if text then return text:match('^(%d+) (%d+) (%d+) ') end
+end
+
+local steps = {}
+
+function steps.read(entry, key, token, epoch, floor, renew_after)
+    local text = call('GET', entry)
+    local its_epoch, stamp, renew_at = header(text)
+    if its_epoch == epoch and tonumber(stamp) >= tonumber(floor) and tonumber(renew_at) > tonumber(renew_after) then
+        return text
+    end
+    local lock, answer = open(key), GO
+    if lock.w or (lock.q and not lock.turn) then
+        answer, lock.rw, lock.wake = WAIT_FOR_WRITER, true, true
+    elseif has_live_loader(lock) then
+        answer, lock.wake = WAIT_FOR_LOADER, true
+    else
+        lock.r = lock.r or {}
+        lock.r[token], lock.turn = now, nil
+    end
+    save(key, lock)
+    return answer
+end
+
+-- An empty `text` gives the lock up without filling.
+function steps.fill(entry, key, token, text, ttl)
+    local lock = open(key)
+    if not (lock.r and lock.r[token]) then return WAIT_FOR_WRITER end
+    if text ~= '' then
+        local old_epoch, old_stamp = header(call('GET', entry))
+        local epoch, stamp
+        if old_epoch then epoch, stamp = header(text) end
+        if not old_epoch or old_epoch ~= epoch or tonumber(old_stamp) <= tonumber(stamp) then
+            call('SET', entry, text, 'PX', ttl)
+        end
+    end
+    lock.r[token] = nil
+    if not next(lock.r) then lock.r = nil end
+    wake(entry, lock)
+    save(key, lock)
+    return GO
+end
+
+-- The writer takes the lock at once, which keeps new readers out, and then lets a loader finish.
+function steps.write(entry, key, token, waited)
+    local lock, answer = open(key), GO
+    if lock.w ~= token and (lock.w or lock.turn or (lock.q and lock.q ~= token)) then
+        local since = now - tonumber(waited)
+        if not lock.q or lock.q == token or since < lock.qs then
+            lock.q, lock.qs, lock.qt = token, since, now + CLAIM
+        end
+        answer, lock.wake = WAIT_FOR_WRITER, true
+    else
+        if lock.q == token then lock.q, lock.qs, lock.qt = nil, nil, nil end
+        lock.w, lock.wt = token, now + WRITE_HOLD
+        if has_live_loader(lock) then
+            answer, lock.wake = WAIT_FOR_LOADER, true
+        else
+            lock.r = nil
+            call('DEL', entry)
+        end
+    end
+    save(key, lock)
+    return answer
+end
+
+function steps.renew(_, key, token)
+    local lock = open(key)
+    if lock.w == token then
+        lock.wt = now + WRITE_HOLD
+        save(key, lock)
+    end
+    return GO
+end
+
+local function let_go(entry, key, lock, token)
+    if lock.q == token then lock.q, lock.qs, lock.qt = nil, nil, nil end
+    if lock.w == token then
+        lock.w, lock.wt, lock.rw, lock.turn = nil, nil, nil, lock.rw and now + TURN or nil
+    end
+    wake(entry, lock)
+    save(key, lock)
+    return GO
+end
+
+-- For a writer that has changed nothing.
+function steps.release(entry, key, token)
+    return let_go(entry, key, open(key), token)
+end
+
+-- The second delete. It does not need the lock: a writer that lost it needs this most.
+function steps.unlock(entry, key, token)
+    local lock = open(key)
+    call('DEL', entry)
+    lock.r = nil
+    return let_go(entry, key, lock, token)
+end
+
+local run, count, answers = steps[step], #KEYS / 2, {}
+local width = (#ARGV - 2) / count
+for i = 1, count do
+    local at = 2 + (i - 1) * width
+    answers[i] = run(KEYS[2 * i - 1], KEYS[2 * i], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4])
+end
+return answers

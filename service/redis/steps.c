@@ -1,0 +1,238 @@
+#include "redis/steps.h"
+
+#include "base/log.h"
+#include "base/random.h"
+#include "base/util.h"
+#include "redis/command.h"
+
+#include <hiredis/hiredis.h>
+
+EMBED(lock_script, "service/redis/lock.lua");
+
+/* Redis serves nobody else while a script runs. */
+enum { STEPS_PER_COMMAND = 256 };
+
+static const struct shape {
+    const char *name;
+    size_t keys, arguments; /* for each product */
+} shapes[STEP_KINDS] = {
+    [STEP_FILL] = {"fill", 2, 3},       [STEP_WITNESS] = {"witness", 1, 3}, [STEP_UNLOCK] = {"unlock", 2, 1},
+    [STEP_RELEASE] = {"release", 2, 1}, [STEP_RENEW] = {"renew", 2, 1},     [STEP_READ] = {"read", 2, 4},
+    [STEP_WRITE] = {"write", 2, 2},     [STEP_GET] = {NULL, 1, 0},          [STEP_PEEK] = {"peek", 1, 0},
+    [STEP_IDENTIFY] = {"peek", 0, 0},
+};
+
+struct steps {
+    const struct redis_config *config;
+    size_t prefix_length;
+    struct redis *redis;
+    struct event *flush;
+    bool flush_due;
+    char *script_sha;
+    GString *scratch;
+    GQueue queued[STEP_KINDS];
+};
+
+struct batch {
+    struct steps *steps;
+    enum step_kind kind;
+    unsigned slot;
+    GQueue members;
+    GString *command;
+    bool sent_script;
+};
+
+static void add_key(const struct steps *steps, GString *command, struct key key, bool lock) {
+    const char *ending = lock ? "}:lock" : "}";
+    command_begin(command, steps->prefix_length + 1 + key.length + strlen(ending));
+    g_string_append_len(command, steps->config->prefix, (gssize)steps->prefix_length);
+    g_string_append_c(command, '{');
+    g_string_append_len(command, key.text, key.length);
+    g_string_append(command, ending);
+    command_end(command);
+}
+
+static void add_arguments(struct steps *steps, GString *command, const struct step *step) {
+    command_add_number(command, step->token);
+    if (step->kind == STEP_READ) {
+        command_add_number(command, step->floor.epoch);
+        command_add_number(command, step->floor.revision);
+        command_add_number(command, (uint64_t)step->renew_after);
+    } else if (step->kind == STEP_WRITE) {
+        command_add_number(command, (uint64_t)step->waited_ms);
+    } else if (step->kind == STEP_FILL) {
+        g_string_truncate(steps->scratch, 0);
+        if (step->entry)
+            entry_append(steps->scratch, step->entry);
+        command_add_text(command, steps->scratch->str);
+        command_add_number(command, (uint64_t)step->ttl_ms);
+    }
+}
+
+/* The highest position speaks for the whole batch. */
+static void add_witness(GString *command, const GQueue *members) {
+    struct position highest = ((const struct step *)members->head->data)->position;
+    for (const GList *link = members->head; link; link = link->next)
+        if (((const struct step *)link->data)->position.revision > highest.revision)
+            highest = ((const struct step *)link->data)->position;
+    command_add_number(command, highest.revision);
+    command_add_number(command, highest.nonce);
+    command_add_number(command, random_id());
+}
+
+static GString *build_command(const struct batch *batch) {
+    struct steps *steps = batch->steps;
+    const struct shape *shape = &shapes[batch->kind];
+    bool witness = batch->kind == STEP_WITNESS;
+    size_t count = witness ? 1 : batch->members.length;
+    GString *command = shape->name ? command_new(5 + count * (shape->keys + shape->arguments),
+                                                 batch->sent_script ? "EVAL" : "EVALSHA")
+                                   : command_new(1 + count, "MGET");
+    if (shape->name) {
+        command_add_text(command, batch->sent_script ? lock_script : steps->script_sha);
+        command_add_number(command, count * shape->keys);
+    }
+    if (witness)
+        command_add_text(command, steps->config->witness_key);
+    for (const GList *link = batch->members.head; link && !witness; link = link->next)
+        for (size_t i = 0; i < shape->keys; i++)
+            add_key(steps, command, ((const struct step *)link->data)->key, i == 1);
+    if (shape->name) {
+        command_add_text(command, shape->name);
+        command_add_text(command, steps->config->channel);
+    }
+    if (witness)
+        add_witness(command, &batch->members);
+    for (const GList *link = batch->members.head; link && !witness && shape->arguments; link = link->next)
+        add_arguments(steps, command, link->data);
+    return command;
+}
+
+static bool read_number(const redisReply *reply, uint64_t *number) {
+    const char *text = reply->str;
+    return reply->type == REDIS_REPLY_STRING && text_take_number(&text, '\0', number);
+}
+
+static uint64_t read_identity(const redisReply *reply) {
+    return reply->type == REDIS_REPLY_STRING && reply->len > 0 ? key_view(reply->str).hash | 1 : 0;
+}
+
+static enum step_result read_answer(struct step *step, const redisReply *reply, size_t index) {
+    if (step->kind == STEP_WITNESS)
+        return read_number(reply->element[0], &step->position.revision) &&
+                       read_number(reply->element[1], &step->position.nonce) &&
+                       read_number(reply->element[2], &step->mark)
+                   ? STEP_GO
+                   : STEP_FAILED;
+    if (step->kind == STEP_IDENTIFY)
+        return STEP_GO;
+    const redisReply *answer = reply->element[index];
+    if (answer->type == REDIS_REPLY_INTEGER)
+        return (enum step_result)CLAMP(answer->integer, STEP_GO, STEP_FAILED);
+    if (answer->type != REDIS_REPLY_STRING)
+        return STEP_GO;
+    step->entry = entry_parse(step->key, answer->str);
+    return step->entry ? STEP_GO : STEP_FAILED;
+}
+
+static size_t expected_answers(const struct batch *batch) {
+    if (batch->kind == STEP_WITNESS)
+        return 3;
+    return batch->kind == STEP_IDENTIFY ? 1 : batch->members.length + (batch->kind == STEP_PEEK);
+}
+
+static void finish(struct batch *batch, const redisReply *reply) {
+    bool answered = reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == expected_answers(batch);
+    bool identifies = answered && (batch->kind == STEP_PEEK || batch->kind == STEP_IDENTIFY);
+    uint64_t identity = identifies ? read_identity(reply->element[reply->elements - 1]) : 0;
+    size_t index = 0;
+    for (struct step *step; (step = queue_pop(&batch->members)); index++) {
+        step->mark = identity;
+        step->result = answered ? read_answer(step, reply, index) : STEP_FAILED;
+        step->done(step);
+    }
+    g_string_free(batch->command, TRUE);
+    g_free(batch);
+}
+
+static void send_batch(struct batch *batch);
+
+static void on_reply(void *context, const redisReply *reply) {
+    struct batch *batch = context;
+    if (reply && reply->type == REDIS_REPLY_ERROR) {
+        if (g_str_has_prefix(reply->str, "NOSCRIPT") && !batch->sent_script) {
+            batch->sent_script = true;
+            g_string_free(batch->command, TRUE);
+            send_batch(batch);
+            return;
+        }
+        LOG(LOG_WARN, "Redis refused a command", "cause", reply->str);
+        if (strstr(reply->str, "READONLY"))
+            redis_note_demotion(batch->steps->redis, batch->slot);
+    }
+    finish(batch, reply);
+}
+
+static void send_batch(struct batch *batch) {
+    batch->command = build_command(batch);
+    if (!redis_send(batch->steps->redis, batch->slot, batch->command, on_reply, batch))
+        finish(batch, NULL);
+}
+
+static void flush(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct steps *steps = context;
+    steps->flush_due = false;
+    for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) {
+        GQueue queued = queue_take(&steps->queued[kind]);
+        for (struct step *step; (step = g_queue_peek_head(&queued));) {
+            struct batch *batch = g_new(struct batch, 1);
+            *batch = (struct batch){.steps = steps, .kind = kind, .slot = step->slot};
+            do {
+                g_queue_push_tail_link(&batch->members, g_queue_pop_head_link(&queued));
+                step = g_queue_peek_head(&queued);
+            } while (step && step->slot == batch->slot && batch->members.length < STEPS_PER_COMMAND);
+            send_batch(batch);
+        }
+    }
+    redis_flush(steps->redis);
+}
+
+void steps_submit(struct steps *steps, struct step *step, enum step_kind kind,
+                  void (*done)(struct step *step)) {
+    step->kind = kind;
+    step->done = done;
+    if (kind != STEP_FILL)
+        step->entry = NULL;
+    if (kind == STEP_WITNESS)
+        step->slot = redis_slot(steps->redis, steps->config->witness_key, strlen(steps->config->witness_key));
+    else if (kind != STEP_IDENTIFY)
+        step->slot = redis_slot(steps->redis, step->key.text, strcspn(step->key.text, "}"));
+    queue_push(&steps->queued[kind], &step->link, step);
+    if (!steps->flush_due)
+        event_active(steps->flush, 0, 0);
+    steps->flush_due = true;
+}
+
+struct steps *steps_new(const struct redis_config *config, struct loop *loop) {
+    struct steps *steps = g_new(struct steps, 1);
+    *steps = (struct steps){.config = config,
+                            .prefix_length = strlen(config->prefix),
+                            .redis = redis_new(config, loop),
+                            .flush = evtimer_new(loop_base(loop), flush, steps),
+                            .script_sha = g_compute_checksum_for_string(G_CHECKSUM_SHA1, lock_script, -1),
+                            .scratch = g_string_new(NULL)};
+    return steps;
+}
+
+void steps_free(struct steps *steps) {
+    redis_free(steps->redis);
+    event_free(steps->flush);
+    g_free(steps->script_sha);
+    g_string_free(steps->scratch, TRUE);
+    g_free(steps);
+}
+
+struct redis *steps_client(struct steps *steps) {
+    return steps->redis;
+}

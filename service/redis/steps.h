@@ -1,0 +1,58 @@
+/* Everything that priced asks of Redis, one product at a time. Steps of one kind that are queued in the same
+ * turn of the loop go out as one command. */
+#pragma once
+
+#include "price/entry.h"
+#include "price/position.h"
+#include "redis/client.h"
+
+/* In the order in which a turn sends them: locks are given up before others are asked for. */
+enum step_kind {
+    STEP_FILL,     /* token, entry (NULL to give up), ttl_ms */
+    STEP_WITNESS,  /* position -> the position before, and `mark` */
+    STEP_UNLOCK,   /* token */
+    STEP_RELEASE,  /* token */
+    STEP_RENEW,    /* token */
+    STEP_READ,     /* token, floor, renew_after -> entry, or a turn to load, or a wait */
+    STEP_WRITE,    /* token, waited_ms */
+    STEP_GET,      /* -> entry */
+    STEP_PEEK,     /* -> entry, and the server's `mark` (0 for a replica) */
+    STEP_IDENTIFY, /* slot -> the server's `mark` */
+    STEP_KINDS,
+};
+
+/* The first three are what lock.lua returns. A refused fill is STEP_WAIT_FOR_WRITER. */
+enum step_result { STEP_GO, STEP_WAIT_FOR_LOADER, STEP_WAIT_FOR_WRITER, STEP_FAILED };
+
+struct step {
+    GList link;
+    enum step_kind kind;
+    enum step_result result;
+    unsigned slot;
+    struct key key;
+    uint64_t token, mark;
+    union {
+        struct floor floor;
+        struct position position;
+    };
+    union {
+        int64_t ttl_ms, renew_after, waited_ms;
+    };
+    struct entry *entry; /* lent to a fill; from any other step, a reference for the caller, or NULL */
+    void (*done)(struct step *step);
+    void *owner;
+};
+
+struct steps;
+
+struct steps *steps_new(const struct redis_config *config, struct loop *loop);
+
+/* Only when no step is under way whose `done` could start another. */
+void steps_free(struct steps *steps);
+
+struct redis *steps_client(struct steps *steps);
+
+/* `done` runs once, on the loop, never from within this call, and within the Redis timeout of the last sign
+ * of life. */
+void steps_submit(struct steps *steps, struct step *step, enum step_kind kind,
+                  void (*done)(struct step *step));

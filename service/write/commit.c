@@ -1,0 +1,189 @@
+#include "write/commit.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "coherence/beat.h"
+#include "write/receipt.h"
+
+#include <string.h>
+
+struct group {
+    struct coherence *coherence;
+    struct write *const *writes;
+    size_t count;
+    struct ledger ledger;
+    int64_t outside_edits;
+};
+
+static void set_results(const struct group *group, enum write_result result) {
+    for (size_t i = 0; i < group->count; i++)
+        group->writes[i]->result = result;
+}
+
+static void gather(struct group *group) {
+    size_t rows = 0;
+    for (size_t i = 0; i < group->count; i++)
+        rows += group->writes[i]->count;
+    ledger_init(&group->ledger, rows);
+    for (size_t i = 0; i < group->count; i++) {
+        struct write *write = group->writes[i];
+        for (size_t j = 0; j < write->count; j++)
+            ledger_row(&group->ledger, write->edits[j].key);
+        write->receipt =
+            (struct ledger_receipt){.key_hash = write->key_hash, .request_hash = write->request_hash};
+        if (write->idempotent)
+            g_ptr_array_add(group->ledger.receipts, &write->receipt);
+    }
+}
+
+/* Reconcile: what plain SQL did to the row is logged as a write would be. Sales survive a new amount, but not
+ * a new currency. An invalid row is left out, as if the schema had refused it. */
+static void log_outside_edit(struct group *group, struct ledger_row *row) {
+    if (row->invalid) {
+        LOG(LOG_WARN, "a row of prices is invalid; its last valid price is served", "product", row->key.text);
+        return;
+    }
+    struct price found = row->stored;
+    if (found.currency == row->state.currency)
+        found.sales = row->state.sales;
+    if (price_equal(&found, &row->state))
+        return;
+    ledger_log(&group->ledger, row, found, (struct ledger_author){.source = "outside", .actor = ""});
+    group->outside_edits++;
+}
+
+static enum write_result apply(struct ledger *ledger, struct write *write) {
+    if (write->receipt.found)
+        return write->receipt.same_request && receipt_replay(write) ? WRITE_OK : WRITE_KEY_REUSED;
+    bool rejected = false;
+    for (struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
+        edit_decide(edit, &ledger_row(ledger, edit->key)->state, ledger->now);
+        rejected |= edit_rejects(edit);
+    }
+    if (rejected)
+        return WRITE_REJECTED;
+    for (struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
+        struct ledger_row *row = ledger_row(ledger, edit->key);
+        if (edit_changes(edit)) {
+            ledger_log(ledger, row, edit->after, write->author);
+            edit->after = row->state;
+        }
+        row->must_store |= edit_changes(edit) || (row->invalid && edit->kind <= EDIT_DELETE);
+    }
+    return WRITE_OK;
+}
+
+/* A retry that has caught up with its first attempt goes into the next transaction, and finds its receipt. */
+static bool repeats_earlier_key(const struct group *group, size_t index) {
+    const struct write *write = group->writes[index];
+    for (size_t i = 0; i < index && write->idempotent && !write->receipt.found; i++)
+        if (group->writes[i]->idempotent &&
+            memcmp(group->writes[i]->key_hash, write->key_hash, RECEIPT_HASH_SIZE) == 0)
+            return true;
+    return false;
+}
+
+static void decide(struct group *group) {
+    struct ledger *ledger = &group->ledger;
+    for (size_t i = 0; i < ledger->row_count; i++)
+        log_outside_edit(group, &ledger->rows[i]);
+    for (size_t i = 0; i < group->count; i++)
+        group->writes[i]->result =
+            repeats_earlier_key(group, i) ? WRITE_HELD : apply(ledger, group->writes[i]);
+    for (size_t i = 0; i < group->count; i++) {
+        struct write *write = group->writes[i];
+        if (write->idempotent && write->result == WRITE_OK && !write->receipt.found)
+            write->receipt.outcome = receipt_encode(write, ledger->changes->len, ledger->texts);
+    }
+}
+
+static void keep_price(const struct ledger *ledger, struct write *write, struct price *price) {
+    uint64_t version = ledger_resolve(price->version, ledger->head.revision, ledger->changes->len);
+    *price = price_copy(*price, write->texts);
+    price->version = write->dry_run && version != price->version ? 0 : version;
+}
+
+static void keep_results(const struct group *group) {
+    for (size_t i = 0; i < group->count; i++) {
+        struct write *write = group->writes[i];
+        for (size_t j = 0; j < write->count && (write->result == WRITE_OK || write->result == WRITE_REJECTED);
+             j++) {
+            keep_price(&group->ledger, write, &write->edits[j].before);
+            keep_price(&group->ledger, write, &write->edits[j].after);
+        }
+    }
+}
+
+/* This instance need not read its own changes back, unless somebody else's come before them. */
+static void apply_locally(const struct group *group) {
+    struct coherence *coherence = group->coherence;
+    const GArray *changes = group->ledger.changes;
+    g_autofree uint64_t *hashes = g_new(uint64_t, changes->len);
+    for (unsigned i = 0; i < changes->len; i++)
+        hashes[i] = g_array_index(changes, struct ledger_change, i).key.hash;
+    if (!floors_apply_commit(coherence->floors, group->ledger.head, hashes, changes->len))
+        beat_wish(coherence->beat, BEAT_FOLLOW);
+    struct position own = floors_position(coherence->floors);
+    roster_acknowledge(coherence->roster, coherence->id, own.epoch, own.revision);
+}
+
+static void note_commit(const struct group *group, int64_t sent_at_us) {
+    const struct ledger *ledger = &group->ledger;
+    if (ledger->roster)
+        roster_observe(group->coherence->roster, ledger->roster, sent_at_us);
+    apply_locally(group);
+    metric_add(METRIC_COMMITS, ledger->changes->len > 0);
+    metric_add(METRIC_OUTSIDE_EDITS, group->outside_edits);
+    int64_t now = clock_ms();
+    for (size_t i = 0; i < group->count; i++) {
+        struct write *write = group->writes[i];
+        write->head = ledger->head;
+        write->committed_at = now;
+        /* An instance may hold a lease from before this epoch, whose roster row was lost with the rest. */
+        write->must_outwait_leases = !ledger->roster || !ledger->settled;
+        write->leases_from =
+            ledger->roster ? floors_epoch_seen_at(group->coherence->floors, ledger->head.epoch, now) : now;
+    }
+}
+
+static enum db_result transact(struct group *group, struct db *db) {
+    bool dry_run = group->writes[0]->dry_run;
+    enum db_result result =
+        ledger_open(&group->ledger, db, floors_position(group->coherence->floors), !dry_run);
+    if (result != DB_OK)
+        return result;
+    if (!group->ledger.same_past && !dry_run) {
+        ledger_abandon(db);
+        beat_wish(group->coherence->beat, BEAT_SUSPECT);
+        group->ledger.counter_busy = true;
+        return DB_HELD;
+    }
+    decide(group);
+    int64_t sent_at_us = clock_us();
+    result = dry_run ? DB_OK : ledger_commit(&group->ledger, db);
+    if (result == DB_OK)
+        keep_results(group);
+    if (result == DB_OK && !dry_run)
+        note_commit(group, sent_at_us);
+    return result;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): it halves. */
+void commit_writes(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
+    struct group group = {.coherence = coherence, .writes = writes, .count = count};
+    gather(&group);
+    enum db_result result = transact(&group, db);
+    bool one_may_be_to_blame =
+        count > 1 && (result == DB_REFUSED ||
+                      (result == DB_HELD && !group.ledger.counter_busy && group.ledger.row_count > 1));
+    ledger_clear(&group.ledger);
+    if (one_may_be_to_blame) {
+        commit_writes(coherence, db, writes, count / 2);
+        commit_writes(coherence, db, writes + count / 2, count - count / 2);
+    } else if (result == DB_LOST) {
+        set_results(&group, WRITE_UNKNOWN);
+        beat_wish(coherence->beat, BEAT_FOLLOW);
+    } else if (result != DB_OK) {
+        set_results(&group, result == DB_HELD ? WRITE_HELD : WRITE_NO_MYSQL);
+    }
+}

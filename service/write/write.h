@@ -1,0 +1,57 @@
+/* A write of one or more prices, all or nothing. It belongs to the write path from writer_submit() to `done`.
+ */
+#pragma once
+
+#include "base/loop.h"
+#include "coherence/coherence.h"
+#include "mysql/ledger.h"
+#include "mysql/pool.h"
+#include "price/edit.h"
+#include "read/memory.h"
+
+enum write_result {
+    WRITE_HELD, /* not yet: a row or the counter is in another transaction's hands */
+    WRITE_OK,
+    WRITE_REJECTED,   /* the edits' outcomes say why */
+    WRITE_KEY_REUSED, /* the idempotency key came with another request before */
+    /* With these four, and the two before, nothing has changed. */
+    WRITE_NO_REDIS,
+    WRITE_NO_MYSQL,
+    WRITE_BUSY, /* a lock or a row stayed held */
+    WRITE_OVERLOADED,
+    WRITE_UNKNOWN, /* it may stand */
+};
+
+struct write {
+    struct edit *edits; /* no product twice */
+    size_t count;
+    struct ledger_author author; /* a replay puts the first attempt's batch here */
+    GStringChunk *texts;         /* takes the texts of the results */
+    bool dry_run, idempotent;
+    unsigned char key_hash[RECEIPT_HASH_SIZE], request_hash[RECEIPT_HASH_SIZE];
+    struct loop *origin;
+    void (*done)(struct write *write); /* runs on `origin` */
+
+    enum write_result result;
+    bool replayed;
+
+    /* What every instance must have applied before the answer. */
+    struct position head;
+    int64_t committed_at;
+    bool must_outwait_leases; /* the roster cannot be relied on */
+    int64_t leases_from;
+
+    struct writer *writer;
+    struct ledger_receipt receipt;
+    struct db_job dry_job;
+    struct task task;
+};
+
+struct write_path {
+    struct coherence *coherence;
+    struct memory *memory;
+    struct db_pool *commits;
+    struct db_pool *queries;
+    struct loop *core;
+    struct writer *writer;
+};

@@ -1,0 +1,357 @@
+#include "write/writer.h"
+
+#include "base/clock.h"
+#include "base/util.h"
+#include "coherence/beat.h"
+#include "write/commit.h"
+#include "write/hold.h"
+
+enum {
+    RETRY_MS = 25, /* behind the messages, which may be lost */
+    RENEW_MS = 1000,
+    PATIENCE_MS = 6000, /* outlasts a dead writer's lock and a frozen one's rows */
+    UNLOCK_PATIENCE_MS = 3000,
+    MOST_SHARERS = 256,
+    MOST_PRODUCTS = 32768,
+};
+
+enum stage { LOCKING, COMMITTING, AWAITING_INSTANCES, UNLOCKING };
+
+/* One pass through the steps. Writes of the same single product share a job until it has its lock, so a hot
+ * product is not limited to one write for each commit. */
+struct job {
+    struct writer *writer;
+    GPtrArray *writes;
+    struct hold hold;
+    enum stage stage;
+    bool joinable, resting, woken, has_waited;
+    int64_t stage_at, renewed_at;
+    struct position head;
+    int64_t committed_at, outwait_until;
+    GList link;
+    struct db_job commit;
+    struct task task;
+};
+
+struct writer {
+    const struct write_path *path;
+    struct steps *steps;
+    struct gossip *gossip;
+    GHashTable *joinable; /* by key */
+    GQueue jobs, to_commit;
+    struct event *tick, *flush;
+    atomic_size_t products;
+};
+
+static struct write *write_at(const struct job *job, unsigned index) {
+    return job->writes->pdata[index];
+}
+
+static void enter(struct job *job, enum stage stage) {
+    if (job->joinable)
+        g_hash_table_remove(job->writer->joinable, &job->hold.locks[0].key);
+    job->joinable = job->resting = false;
+    job->stage = stage;
+    job->stage_at = clock_ms();
+}
+
+static void replace_results(struct job *job, enum write_result old, enum write_result new) {
+    for (unsigned i = 0; i < job->writes->len; i++)
+        if (write_at(job, i)->result == old)
+            write_at(job, i)->result = new;
+}
+
+static bool has_result(const struct job *job, enum write_result result) {
+    for (unsigned i = 0; i < job->writes->len; i++)
+        if (write_at(job, i)->result == result)
+            return true;
+    return false;
+}
+
+static void on_answer(struct task *task) {
+    struct write *write = CONTAINER_OF(task, struct write, task);
+    write->done(write);
+}
+
+static void answer(struct write *write) {
+    enum write_result result = write->result;
+    metric_add(result == WRITE_OK           ? METRIC_WRITES_OK
+               : result <= WRITE_KEY_REUSED ? METRIC_WRITES_REJECTED
+               : result == WRITE_UNKNOWN    ? METRIC_WRITES_UNKNOWN
+                                            : METRIC_WRITES_UNAVAILABLE,
+               !write->dry_run);
+    metric_add(METRIC_QUEUE_WRITES, -(int64_t)write->count);
+    write->writer->products -= write->count;
+    loop_post(write->origin, &write->task, on_answer);
+}
+
+static void finish(struct job *job) {
+    for (unsigned i = 0; i < job->writes->len; i++)
+        answer(write_at(job, i));
+    g_queue_unlink(&job->writer->jobs, &job->link);
+    g_ptr_array_unref(job->writes);
+    hold_clear(&job->hold);
+    g_free(job);
+}
+
+static void on_released(struct hold *hold, enum hold_result result) {
+    (void)result; /* The locks run out by themselves. */
+    finish(CONTAINER_OF(hold, struct job, hold));
+}
+
+static void refuse(struct job *job, enum write_result result) {
+    replace_results(job, WRITE_HELD, result);
+    enter(job, UNLOCKING);
+    hold_release(&job->hold, on_released);
+}
+
+/* Step 5. Unconfirmed, the write stands, but an instance that has only Redis could still serve the old price.
+ */
+static void on_unlocked(struct hold *hold, enum hold_result result) {
+    struct job *job = CONTAINER_OF(hold, struct job, hold);
+    if (result == HOLD_FAILED && has_result(job, WRITE_OK) &&
+        clock_ms() - job->stage_at < UNLOCK_PATIENCE_MS) {
+        job->resting = true;
+        return;
+    }
+    if (result == HOLD_FAILED)
+        replace_results(job, WRITE_OK, WRITE_UNKNOWN);
+    /* A price that did not change is still good in memory, and has to find its way back to Redis. */
+    for (size_t i = 0; i < hold->count; i++)
+        memory_mark_due(job->writer->path->memory, hold->locks[i].key);
+    finish(job);
+}
+
+static void unlock(struct job *job) {
+    struct position witness =
+        job->head.nonce ? job->head : floors_position(job->writer->path->coherence->floors);
+    hold_unlock(&job->hold, witness, on_unlocked);
+}
+
+/* Step 4. A write that changed nothing waits too: its first attempt may have died after the commit. */
+static bool unlock_if_applied(struct job *job) {
+    int64_t until = roster_doubt_ends_at(job->writer->path->coherence->roster, job->head, job->committed_at);
+    until = MAX(until, job->outwait_until);
+    int64_t now = clock_ms();
+    if (now < until)
+        return false;
+    metric_add(METRIC_LEASE_WAITS, until > job->committed_at);
+    metric_observe(METRIC_INSTANCE_WAIT_SECONDS, (now - job->stage_at) * 1000);
+    enter(job, UNLOCKING);
+    unlock(job);
+    return true;
+}
+
+/* Step 3. */
+static void announce(struct job *job) {
+    for (unsigned i = 0; i < job->writes->len; i++) {
+        const struct write *write = write_at(job, i);
+        if (write->committed_at && write->head.revision >= job->head.revision)
+            job->head = write->head;
+        job->committed_at = MAX(job->committed_at, write->committed_at);
+        if (write->must_outwait_leases)
+            job->outwait_until = MAX(job->outwait_until, write->leases_from + LEASE_MS);
+    }
+    enter(job, job->committed_at ? AWAITING_INSTANCES : UNLOCKING);
+    if (!job->committed_at)
+        unlock(job);
+    else if (!unlock_if_applied(job))
+        gossip_announce(job->writer->gossip, job->head);
+}
+
+/* Step 2. */
+static void on_committed(struct task *task) {
+    struct job *job = CONTAINER_OF(task, struct job, task);
+    if (has_result(job, WRITE_HELD) && clock_ms() - job->hold.started_at < PATIENCE_MS) {
+        metric_add(METRIC_ROW_RETRIES, 1);
+        job->resting = true;
+        return;
+    }
+    replace_results(job, WRITE_HELD, WRITE_BUSY);
+    announce(job);
+}
+
+static void run_commits(GQueue *commits, struct db *db) {
+    const struct write_path *path =
+        CONTAINER_OF(g_queue_peek_head(commits), struct job, commit)->writer->path;
+    g_autoptr(GPtrArray) writes = g_ptr_array_new();
+    GQueue results = G_QUEUE_INIT;
+    for (struct db_job *commit; (commit = queue_pop(commits));) {
+        struct job *job = CONTAINER_OF(commit, struct job, commit);
+        if (!db)
+            replace_results(job, WRITE_HELD, WRITE_OVERLOADED);
+        for (unsigned i = 0; i < job->writes->len; i++)
+            if (write_at(job, i)->result == WRITE_HELD)
+                g_ptr_array_add(writes, write_at(job, i));
+        job->task.run = on_committed;
+        queue_push(&results, &job->task.link, &job->task);
+    }
+    if (db)
+        commit_writes(path->coherence, db, (struct write **)writes->pdata, writes->len);
+    loop_post_all(path->core, &results);
+}
+
+static void flush_commits(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct writer *writer = context;
+    db_pool_submit_all(writer->path->commits, &writer->to_commit);
+}
+
+static void commit(struct job *job) {
+    struct writer *writer = job->writer;
+    job->commit = (struct db_job){.weight = job->hold.count * job->writes->len, .run = run_commits};
+    if (writer->to_commit.length == 0)
+        event_active(writer->flush, 0, 0);
+    queue_push(&writer->to_commit, &job->commit.link, &job->commit);
+}
+
+/* Step 1. */
+static void on_lock_answer(struct hold *hold, enum hold_result result) {
+    struct job *job = CONTAINER_OF(hold, struct job, hold);
+    if (result == HOLD_DONE) {
+        enter(job, COMMITTING);
+        commit(job);
+    } else if (result == HOLD_FAILED || clock_ms() - hold->started_at > PATIENCE_MS) {
+        refuse(job, result == HOLD_FAILED ? WRITE_NO_REDIS : WRITE_BUSY);
+    } else {
+        metric_add(METRIC_WRITE_LOCK_WAITS, !job->has_waited);
+        job->has_waited = true;
+        job->resting = !job->woken;
+        job->woken = false;
+        if (!job->resting)
+            hold_acquire(hold, on_lock_answer);
+    }
+}
+
+static void begin(struct writer *writer, struct write *write) {
+    struct job *job = g_new(struct job, 1);
+    *job = (struct job){.writer = writer, .writes = g_ptr_array_new(), .renewed_at = clock_ms()};
+    g_ptr_array_add(job->writes, write);
+    hold_init(&job->hold, writer->steps, write->count);
+    for (size_t i = 0; i < write->count; i++)
+        job->hold.locks[i].key = write->edits[i].key;
+    hold_sort(&job->hold);
+    struct key *key = &job->hold.locks[0].key;
+    job->joinable = write->count == 1 && !g_hash_table_contains(writer->joinable, key);
+    if (job->joinable)
+        g_hash_table_insert(writer->joinable, key, job);
+    if (writer->jobs.length == 0)
+        timer_start(writer->tick, RETRY_MS);
+    queue_push(&writer->jobs, &job->link, job);
+    hold_acquire(&job->hold, on_lock_answer);
+}
+
+static void on_write(struct task *task) {
+    struct write *write = CONTAINER_OF(task, struct write, task);
+    struct job *job =
+        write->count == 1 ? g_hash_table_lookup(write->writer->joinable, &write->edits[0].key) : NULL;
+    if (!job) {
+        begin(write->writer, write);
+        return;
+    }
+    g_ptr_array_add(job->writes, write);
+    if (job->writes->len == MOST_SHARERS) {
+        g_hash_table_remove(write->writer->joinable, &write->edits[0].key);
+        job->joinable = false;
+    }
+}
+
+static void run_dry(GQueue *jobs, struct db *db) {
+    struct write *write = CONTAINER_OF(queue_pop(jobs), struct write, dry_job);
+    if (db)
+        commit_writes(write->writer->path->coherence, db, &write, 1);
+    if (write->result == WRITE_HELD)
+        write->result = WRITE_OVERLOADED;
+    answer(write);
+}
+
+void writer_submit(struct writer *writer, struct write *write) {
+    struct db_pool *pool = write->dry_run ? writer->path->queries : writer->path->commits;
+    write->writer = writer;
+    write->result = WRITE_HELD;
+    write->replayed = write->must_outwait_leases = false;
+    write->committed_at = 0;
+    metric_add(METRIC_QUEUE_WRITES, (int64_t)write->count);
+    if ((writer->products += write->count) > MOST_PRODUCTS || db_pool_is_congested(pool)) {
+        metric_add(METRIC_SHED, 1);
+        write->result = WRITE_OVERLOADED;
+        answer(write);
+    } else if (write->dry_run) {
+        write->dry_job = (struct db_job){.weight = 1, .run = run_dry};
+        db_pool_submit(pool, &write->dry_job);
+    } else {
+        loop_post(writer->path->core, &write->task, on_write);
+    }
+}
+
+static void resume(struct job *job) {
+    job->resting = false;
+    if (job->stage == LOCKING)
+        hold_acquire(&job->hold, on_lock_answer);
+    else if (job->stage == COMMITTING)
+        commit(job);
+    else
+        unlock(job);
+}
+
+void writer_wake(struct writer *writer, struct key key) {
+    for (const GList *link = writer->jobs.head; link; link = link->next) {
+        struct job *job = link->data;
+        if (job->stage != LOCKING || !hold_awaits(&job->hold, key))
+            continue;
+        if (job->resting)
+            resume(job);
+        else
+            job->woken = true;
+    }
+}
+
+void writer_note_progress(struct writer *writer) {
+    for (const GList *link = writer->jobs.head; link; link = link->next)
+        if (((struct job *)link->data)->stage == AWAITING_INSTANCES)
+            unlock_if_applied(link->data);
+}
+
+static void on_tick(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct writer *writer = context;
+    int64_t now = clock_ms();
+    for (const GList *link = writer->jobs.head; link; link = link->next) {
+        struct job *job = link->data;
+        if (job->stage != UNLOCKING && now - job->renewed_at >= RENEW_MS) {
+            job->renewed_at = now;
+            hold_renew(&job->hold);
+        }
+        if (job->resting) {
+            resume(job);
+        } else if (job->stage == AWAITING_INSTANCES && !unlock_if_applied(job) &&
+                   now - job->stage_at >= RETRY_MS / 2) {
+            gossip_announce(writer->gossip, job->head);
+            beat_wish(writer->path->coherence->beat, BEAT_ROSTER | BEAT_FOLLOW);
+        }
+    }
+    if (writer->jobs.length > 0)
+        timer_start(writer->tick, RETRY_MS);
+}
+
+bool writer_is_idle(const struct writer *writer) {
+    return writer->products == 0;
+}
+
+struct writer *writer_new(const struct write_path *path, struct steps *steps, struct gossip *gossip) {
+    struct writer *writer = g_new(struct writer, 1);
+    *writer = (struct writer){.path = path,
+                              .steps = steps,
+                              .gossip = gossip,
+                              .joinable = key_table_new(),
+                              .tick = evtimer_new(loop_base(path->core), on_tick, writer),
+                              .flush = evtimer_new(loop_base(path->core), flush_commits, writer)};
+    return writer;
+}
+
+void writer_free(struct writer *writer) {
+    g_hash_table_unref(writer->joinable);
+    event_free(writer->tick);
+    event_free(writer->flush);
+    g_free(writer);
+}
