@@ -1,7 +1,16 @@
 #include "cli/cli.h"
 
-#include <stddef.h>
+#include "cli/command.h"
 
 const struct cli_command cli_commands[] = {
+    {"get", "Show current prices", get_main},
+    {"set", "Set a product's price or its sales", set_main},
+    {"delete", "Remove a product's price", delete_main},
+    {"history", "Show a product's changes, newest first", history_main},
+    {"import", "Check a CSV file and write its prices as one batch", import_main},
+    {"export", "Write a price list as CSV", export_main},
+    {"revert", "Undo an import or a bulk write", revert_main},
+    {"warm", "Load prices into the caches ahead of time", warm_main},
+    {"status", "Show the instances and both stores", status_main},
     {NULL, NULL, NULL},
 };

@@ -1,0 +1,298 @@
+#include "cli/remote.h"
+
+#include "base/clock.h"
+#include "base/random.h"
+
+#include <curl/curl.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { CONNECT_SECONDS = 10, FIRST_PAUSE_MS = 250, LONGEST_PAUSE_MS = 10000, PAGE_SIZE = 1000 };
+
+struct remote {
+    struct remote_options options;
+    char *base;  /* the URL without a final slash */
+    char *shown; /* the same without a password */
+    CURLM *multi;
+    bool reached; /* something has answered, so the URL is right and a lost connection may come back */
+};
+
+/* One request, through all its attempts. */
+struct transfer {
+    CURL *curl; /* NULL: this place in the pipeline is free */
+    struct curl_slist *headers;
+    GString *received;
+    struct exchange exchange;
+    int retries;
+    int64_t retry_at; /* 0 unless it is pausing */
+};
+
+struct remote *remote_new(const struct remote_options *options) {
+    g_autoptr(GUri) uri = g_uri_parse(options->url, G_URI_FLAGS_ENCODED, NULL);
+    if (!uri || !g_strv_contains((const char *const[]){"http", "https", NULL}, g_uri_get_scheme(uri)) ||
+        g_uri_get_query(uri) || g_uri_get_fragment(uri)) {
+        terminal_fail(VERDICT_USAGE, "--url (PRICED_URL) must look like http://host:port or https://host");
+        return NULL;
+    }
+    for (const char *at = options->token; at && *at; at++) {
+        if (g_ascii_iscntrl(*at)) {
+            terminal_fail(VERDICT_USAGE, "the token must be one line, without control characters");
+            return NULL;
+        }
+    }
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    struct remote *remote = g_new(struct remote, 1);
+    *remote = (struct remote){
+        .options = *options,
+        .base = g_strndup(options->url, strlen(options->url) - (g_str_has_suffix(options->url, "/") ? 1 : 0)),
+        .shown = g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO),
+        .multi = curl_multi_init()};
+    return remote;
+}
+
+void remote_free(struct remote *remote) {
+    curl_multi_cleanup(remote->multi);
+    curl_global_cleanup();
+    g_free(remote->base);
+    g_free(remote->shown);
+    g_free(remote);
+}
+
+static size_t receive(char *bytes, size_t size, size_t count, void *received) {
+    g_string_append_len(received, bytes, (gssize)(size * count));
+    return size * count;
+}
+
+G_GNUC_PRINTF(2, 3) static void add_header(struct transfer *transfer, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    g_autofree char *header = g_strdup_vprintf(format, values);
+    va_end(values);
+    transfer->headers = curl_slist_append(transfer->headers, header);
+}
+
+static void transfer_start(struct remote *remote, struct transfer *transfer) {
+    const struct remote_options *options = &remote->options;
+    struct exchange *exchange = &transfer->exchange;
+    g_autoptr(GString) url = g_string_new(remote->base);
+    g_string_append(url, exchange->path);
+    if (options->list && !exchange->any_list) {
+        g_string_append(url, strchr(exchange->path, '?') ? "&list=" : "?list=");
+        g_string_append_uri_escaped(url, options->list, NULL, FALSE);
+    }
+    if (options->token)
+        add_header(transfer, "Authorization: Bearer %s", options->token);
+    if (exchange->once)
+        add_header(transfer, "Idempotency-Key: %" PRIx64 "-%" PRIx64, random_id(), random_id());
+    if (exchange->minimal)
+        add_header(transfer, "Prefer: return=minimal");
+
+    CURL *curl = transfer->curl = curl_easy_init();
+    transfer->received = g_string_new(NULL);
+    if (exchange->body) {
+        add_header(transfer, "Content-Type: application/json");
+        add_header(transfer, "Expect:");
+        curl_easy_setopt(curl, CURLOPT_COPYPOSTFIELDS, exchange->body);
+    }
+    if (options->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, options->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+    curl_easy_setopt(curl, CURLOPT_URL, url->str);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L); /* ".." is a valid product id */
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, exchange->method);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, transfer->headers);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "priced/" PRICED_VERSION);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)options->timeout_seconds);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->trouble);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer->received);
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, transfer);
+    curl_multi_add_handle(remote->multi, curl);
+}
+
+static void transfer_clear(struct transfer *transfer) {
+    curl_easy_cleanup(transfer->curl);
+    curl_slist_free_all(transfer->headers);
+    g_string_free(transfer->received, TRUE);
+    cJSON_Delete(transfer->exchange.answer);
+    *transfer = (struct transfer){0};
+}
+
+/* Takes in the end of an attempt. True if there is to be another. */
+static bool transfer_retries(struct remote *remote, struct transfer *transfer, CURLcode result) {
+    struct exchange *exchange = &transfer->exchange;
+    long status = 0;
+    long sent = 0;
+    curl_off_t asked_seconds = 0;
+    if (result == CURLE_OK)
+        curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(transfer->curl, CURLINFO_REQUEST_SIZE, &sent);
+    curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &asked_seconds);
+    remote->reached |= sent > 0;
+    exchange->status = status;
+    exchange->in_doubt |= exchange->writes && sent > 0 && (status == 0 || (status >= 500 && status != 503));
+
+    bool passing = status ? status == 429 || (status >= 502 && status <= 504) : remote->reached;
+    if (!passing || transfer->retries >= remote->options.retries)
+        return false;
+    int64_t pause = MAX((int64_t)FIRST_PAUSE_MS << MIN(transfer->retries, 8), MIN(asked_seconds, 60) * 1000);
+    transfer->retry_at = clock_ms() + MIN(pause, LONGEST_PAUSE_MS) + random_up_to(FIRST_PAUSE_MS);
+    transfer->retries++;
+    g_string_truncate(transfer->received, 0);
+    return true;
+}
+
+static void transfer_read_answer(struct transfer *transfer, CURLcode result) {
+    struct exchange *exchange = &transfer->exchange;
+    exchange->answer = cJSON_Parse(transfer->received->str);
+    if (result != CURLE_OK && !*exchange->trouble)
+        g_strlcpy(exchange->trouble, curl_easy_strerror(result), sizeof exchange->trouble);
+    if (exchange->status / 100 == 2 && exchange->status != 204 && !cJSON_IsObject(exchange->answer)) {
+        g_strlcpy(exchange->trouble, "the answer is not JSON; is that priced?", sizeof exchange->trouble);
+        exchange->status = 0;
+    }
+}
+
+/* Hands over the finished requests. False if there were none. */
+static bool collect(struct remote *remote, const struct pipeline *pipeline, enum verdict *verdict) {
+    bool any = false;
+    int left;
+    for (const CURLMsg *message; (message = curl_multi_info_read(remote->multi, &left));) {
+        struct transfer *transfer;
+        CURLcode result = message->data.result;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+        curl_multi_remove_handle(remote->multi, transfer->curl);
+        if (*verdict == VERDICT_OK && transfer_retries(remote, transfer, result))
+            continue;
+        /* After one failure, the others would only say the same. */
+        if (*verdict == VERDICT_OK) {
+            transfer_read_answer(transfer, result);
+            *verdict = pipeline->done(pipeline->context, &transfer->exchange);
+        }
+        transfer_clear(transfer);
+        any = true;
+    }
+    return any;
+}
+
+enum verdict remote_run(struct remote *remote, const struct pipeline *pipeline) {
+    enum { TICK_MS = 50 };
+    g_autofree struct transfer *transfers = g_new0(struct transfer, pipeline->width);
+    enum verdict verdict = VERDICT_OK;
+    for (bool more = true;;) {
+        size_t busy = 0;
+        for (struct transfer *transfer = transfers; transfer < transfers + pipeline->width; transfer++) {
+            if (transfer->retry_at && verdict != VERDICT_OK) {
+                transfer_clear(transfer);
+            } else if (transfer->retry_at && transfer->retry_at <= clock_ms()) {
+                transfer->retry_at = 0;
+                curl_multi_add_handle(remote->multi, transfer->curl);
+            } else if (!transfer->curl && more && verdict == VERDICT_OK) {
+                more = pipeline->next(pipeline->context, &transfer->exchange);
+                if (more)
+                    transfer_start(remote, transfer);
+            }
+            busy += transfer->curl != NULL;
+        }
+        if (busy == 0)
+            return verdict;
+        int running;
+        curl_multi_perform(remote->multi, &running);
+        if (!collect(remote, pipeline, &verdict))
+            curl_multi_poll(remote->multi, NULL, 0, TICK_MS, NULL);
+    }
+}
+
+static enum verdict verdict_of(long status) {
+    switch (status) {
+    case 401:
+    case 403:
+        return VERDICT_DENIED;
+    case 404:
+        return VERDICT_NOT_FOUND;
+    case 409:
+    case 412:
+        return VERDICT_CONFLICT;
+    default:
+        return status / 100 == 4 && status != 429 ? VERDICT_REFUSED : VERDICT_UNAVAILABLE;
+    }
+}
+
+enum verdict remote_judge(const struct remote *remote, const struct exchange *exchange) {
+    if (exchange->status / 100 == 2)
+        return VERDICT_OK;
+    enum verdict verdict = verdict_of(exchange->status);
+    const char *detail = answer_text(exchange->answer, "detail");
+    if (exchange->status == 0)
+        terminal_fail(verdict, "no answer from %s (--url, PRICED_URL): %s", remote->shown, exchange->trouble);
+    else if (*detail)
+        terminal_fail(verdict, "%s", detail);
+    else /* Not one of priced's problems, so a 404 does not mean that there is no price. */
+        verdict = terminal_fail(verdict == VERDICT_NOT_FOUND ? VERDICT_UNAVAILABLE : verdict,
+                                "%s answered with status %ld", remote->shown, exchange->status);
+
+    const cJSON *errors = answer_field(exchange->answer, "errors");
+    const cJSON *error;
+    cJSON_ArrayForEach(error, errors) {
+        if (!strstr(detail, answer_text(error, "detail")))
+            terminal_note("  %s: %s", answer_text(error, "pointer"), answer_text(error, "detail"));
+    }
+    if (verdict == VERDICT_DENIED && !remote->options.token)
+        terminal_note("Set PRICED_TOKEN, or give --token-file.");
+    if (!exchange->in_doubt)
+        return verdict;
+    terminal_note("The change may have been made. It is safe to run the command again.");
+    return VERDICT_UNFINISHED;
+}
+
+struct single {
+    const struct remote *remote;
+    struct exchange request;
+    bool sent;
+    cJSON *answer;
+};
+
+static bool send_single(void *context, struct exchange *exchange) {
+    struct single *single = context;
+    if (single->sent)
+        return false;
+    *exchange = single->request;
+    single->sent = true;
+    return true;
+}
+
+static enum verdict keep_single(void *context, struct exchange *exchange) {
+    struct single *single = context;
+    enum verdict verdict = remote_judge(single->remote, exchange);
+    single->answer = g_steal_pointer(&exchange->answer);
+    return verdict;
+}
+
+enum verdict remote_call(struct remote *remote, struct exchange request, cJSON **answer) {
+    struct single single = {.remote = remote, .request = request};
+    enum verdict verdict = remote_run(remote, &(struct pipeline){1, send_single, keep_single, &single});
+    *answer = single.answer;
+    return verdict;
+}
+
+enum verdict remote_walk(struct remote *remote, const char *path, const char *field, uint64_t limit,
+                         enum verdict (*each)(void *context, const cJSON *item), void *context) {
+    g_autoptr(GString) after = g_string_new(NULL);
+    for (uint64_t left = limit ? limit : UINT64_MAX;;) {
+        g_autofree char *page_path =
+            g_strdup_printf("%s?limit=%d%s", path, (int)MIN(left, PAGE_SIZE), after->str);
+        g_autoptr(cJSON) page = NULL;
+        enum verdict verdict =
+            remote_call(remote, (struct exchange){.method = "GET", .path = page_path}, &page);
+        const cJSON *items = answer_field(page, field);
+        for (const cJSON *item = items ? items->child : NULL; item && left && verdict == VERDICT_OK;
+             item = item->next, left--)
+            verdict = each(context, item);
+        if (verdict != VERDICT_OK || left == 0 || !answer_flag(page, "has_more"))
+            return verdict;
+        g_string_assign(after, "&after=");
+        g_string_append_uri_escaped(after, answer_text(page, "next"), NULL, FALSE);
+    }
+}

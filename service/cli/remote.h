@@ -1,0 +1,58 @@
+/* The service at the other end: requests, several at a time if need be, each tried again while that may
+ * help. So every request must be safe to repeat, by its nature or through `once`. */
+#pragma once
+
+#include "cli/answer.h"
+#include "cli/terminal.h"
+
+struct remote_options {
+    const char *url;
+    const char *token, *ca_file, *list; /* each may be NULL */
+    int retries;
+    int timeout_seconds;
+};
+
+struct exchange {
+    const char *method;
+    const char *path; /* with its query; the list is added */
+    const char *body; /* or NULL */
+    bool writes;      /* if its answer is lost, something may have changed */
+    bool once;        /* carries an Idempotency-Key */
+    bool minimal;     /* asks for counts in place of every change */
+    bool any_list;    /* not about one list */
+    size_t tag;       /* the caller's */
+
+    long status;   /* 0: no answer that could be used, and `trouble` says why */
+    cJSON *answer; /* may be NULL unless the status is 200 or 201 */
+    char trouble[256];
+    bool in_doubt; /* an attempt at a write ended without saying whether it was applied */
+};
+
+struct remote;
+
+/* NULL, after saying why, if the options cannot be used. */
+struct remote *remote_new(const struct remote_options *options);
+void remote_free(struct remote *remote);
+
+/* Keeps up to `width` requests under way. `next` fills in a request, whose texts are copied at once, or
+ * returns false. `done` gets each final answer, in any order. Its first verdict other than VERDICT_OK is the
+ * last that it is asked for, and is returned once the requests under way have ended. */
+struct pipeline {
+    size_t width;
+    bool (*next)(void *context, struct exchange *exchange);
+    enum verdict (*done)(void *context, struct exchange *exchange);
+    void *context;
+};
+
+enum verdict remote_run(struct remote *remote, const struct pipeline *pipeline);
+
+/* VERDICT_OK for a success. Otherwise it says what went wrong. */
+enum verdict remote_judge(const struct remote *remote, const struct exchange *exchange);
+
+/* One request, judged. The caller deletes `*answer`, which is set after a failure too. */
+enum verdict remote_call(struct remote *remote, struct exchange request, cJSON **answer);
+
+/* Follows `next` through the pages at `path`, and gives `each` the items of the array `field`: `limit` of
+ * them at most, or all if that is 0. */
+enum verdict remote_walk(struct remote *remote, const char *path, const char *field, uint64_t limit,
+                         enum verdict (*each)(void *context, const cJSON *item), void *context);

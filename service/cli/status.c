@@ -1,0 +1,60 @@
+#include "cli/command.h"
+
+#include <inttypes.h>
+
+static const char *state_of(const cJSON *status, const char *store) {
+    return answer_flag(answer_field(status, store), "up") ? "up" : "DOWN";
+}
+
+static void show_status(const cJSON *status) {
+    struct table *table = table_new("MYSQL\tREDIS\tLEASE\tOUTSIDE EDITS\tREVISION\tVERSION");
+    table_add(table, "%s", state_of(status, "mysql"));
+    table_add(table, "%s", state_of(status, "redis"));
+    table_add(table, "%s", answer_flag(status, "leased") ? "held" : "LOST");
+    table_add(table, "%s", answer_text(answer_field(status, "outside"), "mode"));
+    table_add(table, "%" PRIu64, answer_number(status, "revision"));
+    table_add(table, "%s", answer_text(status, "version"));
+    table_finish(table);
+
+    putchar('\n');
+    table = table_new("INSTANCE\tREVISION");
+    const cJSON *instances = answer_field(status, "instances");
+    const cJSON *item;
+    cJSON_ArrayForEach(item, instances) {
+        table_add(table, "%s%s", answer_text(item, "name"), answer_flag(item, "self") ? " (answering)" : "");
+        table_add(table, "%" PRIu64, answer_number(item, "revision"));
+    }
+    table_finish(table);
+
+    putchar('\n');
+    table = table_new("LIST\tCURRENCY");
+    const cJSON *lists = answer_field(status, "lists");
+    cJSON_ArrayForEach(item, lists) {
+        table_add(table, "%s", answer_text(item, "name"));
+        table_add(table, "%s", answer_text(item, "currency"));
+    }
+    table_finish(table);
+}
+
+static enum verdict report_status(const struct command *command, G_GNUC_UNUSED void *flags) {
+    g_autoptr(cJSON) status = NULL;
+    enum verdict verdict = remote_call(
+        command->remote, (struct exchange){.method = "GET", .path = "/status", .any_list = true}, &status);
+    if (verdict != VERDICT_OK)
+        return verdict;
+    if (command->json)
+        answer_print(stdout, status);
+    else
+        show_status(status);
+    bool healthy =
+        answer_flag(answer_field(status, "mysql"), "up") && answer_flag(answer_field(status, "redis"), "up");
+    return healthy ? VERDICT_OK : VERDICT_UNAVAILABLE;
+}
+
+int status_main(int argc, char **argv) {
+    const struct usage usage = {
+        .operands = "",
+        .description = "Shows both stores, the instances and the lists. Exits with 6 if a store is down.",
+        .run = report_status};
+    return command_run(&usage, NULL, argc, argv);
+}

@@ -1,0 +1,192 @@
+#include "cli/upload.h"
+
+#include "base/text.h"
+#include "cli/body.h"
+
+/* The service takes 1,000 prices and 1 MiB. One product is far smaller than the margin. */
+enum { PART_PRODUCTS = 1000, PART_BYTES = 1000 * 1000, REQUESTS_AT_ONCE = 4 };
+
+struct part {
+    size_t first_row;
+    unsigned products;
+    bool has_symbol; /* a sign such as $, which must fit the currency that the service assumes */
+    bool unchanged;
+};
+
+struct pass {
+    struct upload *upload;
+    const char *path;
+    bool writes;
+    struct preview *preview;
+    size_t next_part;
+    GString *body;
+    struct progress progress;
+};
+
+static void append_product(GString *out, const struct plan *plan, const struct product *product) {
+    TEXT_APPEND(out, "{\"product_id\":");
+    text_append_json(out, product->id);
+    if (product->has_regular) {
+        TEXT_APPEND(out, ",\"regular_price\":");
+        body_append_amount(out, product->regular);
+    }
+    if (product->tender.currency) {
+        TEXT_APPEND(out, ",\"currency\":");
+        text_append_json(out, product->tender.currency->code);
+    }
+    if (plan->sets_sales) {
+        g_string_append_c(out, ',');
+        body_append_sales(out, &product->sales);
+    }
+    g_string_append_c(out, '}');
+}
+
+void upload_init(struct upload *upload, struct remote *remote, struct plan *plan, const char *list) {
+    *upload = (struct upload){.remote = remote,
+                              .plan = plan,
+                              .parts = g_array_new(FALSE, FALSE, sizeof(struct part)),
+                              .self_reliant = true};
+    g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA1);
+    g_checksum_update(digest, (const guchar *)list, -1);
+    g_autoptr(GString) body = g_string_new(NULL);
+    for (size_t row = 0; row < plan->rows->len;) {
+        struct part part = {.first_row = row};
+        g_string_truncate(body, 0);
+        for (; row < plan->rows->len && part.products < PART_PRODUCTS && body->len < PART_BYTES;
+             part.products++) {
+            struct product product;
+            plan_take_product(plan, &row, &product);
+            append_product(body, plan, &product);
+            part.has_symbol |= product.tender.symbol != NULL;
+            upload->self_reliant &= product.has_regular && product.tender.currency;
+        }
+        g_checksum_update(digest, (const guchar *)body->str, (gssize)body->len);
+        g_array_append_val(upload->parts, part);
+        upload->products += part.products;
+    }
+    upload->digest = g_strdup(g_checksum_get_string(digest));
+}
+
+void upload_clear(struct upload *upload) {
+    g_array_unref(upload->parts);
+    g_free(upload->digest);
+}
+
+static struct part *part_at(const struct pass *pass, size_t index) {
+    return &g_array_index(pass->upload->parts, struct part, index);
+}
+
+static bool send_part(void *context, struct exchange *exchange) {
+    struct pass *pass = context;
+    struct upload *upload = pass->upload;
+    for (; pass->next_part < upload->parts->len && part_at(pass, pass->next_part)->unchanged;
+         pass->next_part++) {
+        upload->tally.unchanged += part_at(pass, pass->next_part)->products;
+        progress_add(&pass->progress, part_at(pass, pass->next_part)->products);
+    }
+    if (pass->next_part == upload->parts->len)
+        return false;
+
+    const struct part *part = part_at(pass, pass->next_part);
+    g_string_assign(pass->body, "{\"prices\":[");
+    for (size_t i = 0, row = part->first_row; i < part->products; i++) {
+        struct product product;
+        plan_take_product(upload->plan, &row, &product);
+        append_product(pass->body, upload->plan, &product);
+        g_string_append(pass->body, i + 1 < part->products ? "," : "]}");
+    }
+    *exchange = (struct exchange){.method = "PATCH",
+                                  .path = pass->path,
+                                  .body = pass->body->str,
+                                  .writes = pass->writes,
+                                  .minimal = pass->writes || !(pass->preview || part->has_symbol),
+                                  .tag = pass->next_part++};
+    return true;
+}
+
+/* Turns the errors of a refused part into faults. False if they are not about its products. */
+static bool blame_lines(struct plan *plan, const struct part *part, const cJSON *errors) {
+    const char *details[PART_PRODUCTS] = {0};
+    const cJSON *error;
+    cJSON_ArrayForEach(error, errors) {
+        const char *pointer = answer_text(error, "pointer");
+        if (!g_str_has_prefix(pointer, "/prices/"))
+            return false;
+        guint64 index = g_ascii_strtoull(pointer + strlen("/prices/"), NULL, 10);
+        if (index >= part->products)
+            return false;
+        details[index] = answer_text(error, "detail");
+    }
+    for (size_t i = 0, row = part->first_row; i < part->products; i++) {
+        struct product product;
+        plan_take_product(plan, &row, &product);
+        if (details[i])
+            plan_fault(plan, product.line, "\"%s\": %s%s", product.id, details[i],
+                       product.tender.currency ? "" : " (The file names no currency; --currency gives one.)");
+    }
+    return cJSON_GetArraySize(errors) > 0;
+}
+
+/* The changes come in the order of the part's products. */
+static void check_symbols(struct plan *plan, const struct part *part, const cJSON *changes) {
+    const cJSON *change = cJSON_GetArrayItem(changes, 0);
+    for (size_t i = 0, row = part->first_row; i < part->products && change; i++) {
+        struct product product;
+        plan_take_product(plan, &row, &product);
+        if (strcmp(product.id, answer_text(change, "product_id")) != 0)
+            continue;
+        const char *code = answer_text(answer_field(change, "new"), "currency");
+        if (!tender_merge(&product.tender, (struct tender){.currency = currency_find(code, strlen(code))}))
+            plan_fault(plan, product.line, "the row is in %s, but \"%s\" would be in %s; give --currency",
+                       tender_name(product.tender), product.id, code);
+        change = change->next;
+    }
+}
+
+static enum verdict take_answer(void *context, struct exchange *exchange) {
+    struct pass *pass = context;
+    struct upload *upload = pass->upload;
+    struct part *part = part_at(pass, exchange->tag);
+    progress_add(&pass->progress, part->products);
+    upload->wrote |= exchange->in_doubt;
+    if (exchange->status / 100 == 4 &&
+        blame_lines(upload->plan, part, answer_field(exchange->answer, "errors")))
+        return pass->writes ? VERDICT_REFUSED : VERDICT_OK;
+    enum verdict verdict = remote_judge(upload->remote, exchange);
+    if (verdict != VERDICT_OK)
+        return verdict;
+
+    upload->tally.created += answer_number(exchange->answer, "created");
+    upload->tally.updated += answer_number(exchange->answer, "updated");
+    upload->tally.unchanged += answer_number(exchange->answer, "unchanged");
+    part->unchanged = answer_number(exchange->answer, "unchanged") == part->products;
+    upload->wrote |= pass->writes && (!part->unchanged || exchange->in_doubt);
+    const cJSON *changes = answer_field(exchange->answer, "changes");
+    if (part->has_symbol)
+        check_symbols(upload->plan, part, changes);
+    for (const cJSON *change = cJSON_GetArrayItem(changes, 0); change && pass->preview; change = change->next)
+        preview_add(pass->preview, change);
+    return VERDICT_OK;
+}
+
+static enum verdict run_pass(struct pass *pass) {
+    g_autoptr(GString) body = g_string_new(NULL);
+    pass->body = body;
+    pass->progress.total = pass->upload->products;
+    pass->upload->tally = (struct tally){0};
+    enum verdict verdict =
+        remote_run(pass->upload->remote, &(struct pipeline){REQUESTS_AT_ONCE, send_part, take_answer, pass});
+    progress_clear();
+    return verdict;
+}
+
+enum verdict upload_check(struct upload *upload, struct preview *preview) {
+    return run_pass(&(struct pass){
+        .upload = upload, .path = "/prices?dry_run=true", .preview = preview, .progress.label = "Checking"});
+}
+
+enum verdict upload_write(struct upload *upload, const char *batch) {
+    g_autofree char *path = g_strconcat("/prices?batch=", batch, NULL);
+    return run_pass(
+        &(struct pass){.upload = upload, .path = path, .writes = true, .progress.label = "Writing"});
+}
