@@ -160,7 +160,7 @@ static enum verdict take_answer(void *context, struct exchange *exchange) {
     upload->tally.updated += answer_number(exchange->answer, "updated");
     upload->tally.unchanged += answer_number(exchange->answer, "unchanged");
     part->unchanged = answer_number(exchange->answer, "unchanged") == part->products;
-    upload->wrote |= pass->writes && (!part->unchanged || exchange->in_doubt);
+    upload->wrote |= pass->writes;
     const cJSON *changes = answer_field(exchange->answer, "changes");
     if (part->has_symbol)
         check_symbols(upload->plan, part, changes);
