@@ -1,0 +1,17 @@
+/* From a request's head to a route, or to a refusal. */
+#pragma once
+
+#include "http/request.h"
+
+enum { MOST_BYTES_DROPPED = 2 << 20 };
+
+enum admission {
+    ADMIT_READ_BODY, /* it may have been answered already; the body is then read and dropped */
+    ADMIT_HANG_UP,   /* answered, and the body is too large or too ambiguous to read */
+};
+
+/* Fills in the headers, route, parameters, list, key and caller. */
+enum admission admit(struct request *request);
+
+/* Answers a request whose body is over its route's limit. */
+void refuse_body_size(struct request *request);

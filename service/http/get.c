@@ -1,0 +1,183 @@
+/* Reading current prices: one by GET, many by lookup. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "http/body.h"
+#include "http/handlers.h"
+#include "http/prepared.h"
+#include "http/render.h"
+#include "read/reader.h"
+
+#include <string.h>
+
+enum { MOST_IDS = 250, TYPICAL_JSON_SIZE = 240 };
+
+void reply_read_failure(struct request *request, enum read_failure failure) {
+    if (failure == READ_OVERLOADED)
+        problem_reply(request, PROBLEM_OVERLOADED, "Too many prices are waiting for MySQL; try again.");
+    else
+        problem_reply(request, PROBLEM_UNAVAILABLE,
+                      "No current copy is cached and MySQL did not answer; try again.");
+}
+
+static bool read_cache_control(struct request *request) {
+    g_autofree char *header = g_ascii_strdown(request->headers[HEADER_CACHE_CONTROL], -1);
+    g_auto(GStrv) directives = g_strsplit(header, ",", -1);
+    for (char **each = directives; *each; each++) {
+        const char *directive = g_strstrip(*each);
+        guint64 seconds = G_MAXUINT32;
+        if (strcmp(directive, "no-cache") == 0) {
+            request->read.from_primary = true;
+        } else if (g_str_has_prefix(directive, "max-stale")) {
+            const char *value = directive + strlen("max-stale");
+            if (*value && (*value != '=' ||
+                           !g_ascii_string_to_unsigned(value + 1, 10, 0, G_MAXUINT32, &seconds, NULL))) {
+                problem_reply(request, PROBLEM_BAD_REQUEST, "Cache-Control: max-stale takes whole seconds.");
+                return false;
+            }
+            request->read.max_stale_ms = (int64_t)seconds * 1000;
+        }
+    }
+    return !request->read.from_primary || request_require(request, ACCESS_READ);
+}
+
+void start_read(struct request *request, struct read read) {
+    request->read = read;
+    if (request->headers[HEADER_CACHE_CONTROL] && !read.skip_memory && !read_cache_control(request))
+        return;
+    if (reader_read(request->station->reader, &request->read, request->started_at_us / 1000))
+        read.done(&request->read);
+    else
+        request_park(request);
+}
+
+static void reply_price(struct request *request, const struct read_item *item) {
+    int64_t now = clock_wall_ms();
+    const char *if_none_match = request->headers[HEADER_IF_NONE_MATCH];
+    const char *if_match = request->headers[HEADER_IF_MATCH];
+    enum render_flags flags = (g_strcmp0(request->params[PARAM_SALES], "true") == 0 ? RENDER_SALES : 0) |
+                              (item->source == SOURCE_STALE ? RENDER_STALE : 0);
+    struct answer *answer = flags || request->station->api->draining
+                                ? NULL
+                                : prepared_find(request->station->prepared, item->entry, now);
+    if (answer && !if_match && !(if_none_match && etag_listed(if_none_match, answer->etag, true))) {
+        request_reply_lent(request, answer_response(answer, item->source));
+        return;
+    }
+
+    char etag[ETAG_SIZE];
+    struct quote quote = price_quote(&item->entry->price, now);
+    price_etag(&item->entry->price, &quote, etag);
+    if (if_match && !etag_listed(if_match, etag, false)) {
+        problem_reply(request, PROBLEM_PRECONDITION_FAILED,
+                      "The price's ETag is not one that If-Match names.");
+    } else {
+        /* A 304 would not carry the stale mark. libmicrohttpd leaves the body out of one, but gives its
+         * length. */
+        bool unchanged = if_none_match && !(flags & RENDER_STALE) && etag_listed(if_none_match, etag, true);
+        GString *body = g_string_sized_new(TYPICAL_JSON_SIZE);
+        render_price(body, item->key, &item->entry->price, now, flags);
+        request_reply_json(request, unchanged ? 304 : 200, body);
+    }
+    if (!(flags & RENDER_STALE))
+        request_add_header(request, "ETag", etag);
+    request_add_header(request, "Cache-Status", cache_status(item->source));
+}
+
+static void on_price(struct read *read) {
+    struct request *request = CONTAINER_OF(read, struct request, read);
+    const struct read_item *item = read->items;
+    if (!item->entry) {
+        reply_read_failure(request, read->failure);
+    } else if (item->entry->price.currency) {
+        reply_price(request, item);
+    } else {
+        problem_reply(request, PROBLEM_NO_PRICE, "Product \"%s\" has no price in list \"%s\".",
+                      key_id(item->key), request->list->name);
+        request_add_header(request, "Cache-Status", cache_status(item->source));
+    }
+    entry_unref(item->entry);
+}
+
+void handle_get(struct request *request) {
+    bool with_sales;
+    if (!request_switch(request, PARAM_SALES, &with_sales) ||
+        (with_sales && !request_require(request, ACCESS_READ)))
+        return;
+    request->item.key = request->key;
+    start_read(request, (struct read){.items = &request->item, .count = 1, .done = on_price});
+}
+
+void render_missing(GString *out, const struct read *read) {
+    TEXT_APPEND(out, "\"missing\":[");
+    for (const struct read_item *item = read->items; item < read->items + read->count; item++) {
+        if (!item->entry->price.currency) {
+            render_comma(out);
+            text_append_json(out, key_id(item->key));
+        }
+    }
+    g_string_append_c(out, ']');
+}
+
+static void reply_prices(struct request *request, const struct read *read) {
+    int64_t now = clock_wall_ms();
+    enum source furthest = SOURCE_MEMORY;
+    GString *body = g_string_sized_new((read->count + 1) * TYPICAL_JSON_SIZE);
+    TEXT_APPEND(body, "{\"prices\":[");
+    for (const struct read_item *item = read->items; item < read->items + read->count; item++) {
+        furthest = MAX(furthest, item->source);
+        if (!item->entry->price.currency)
+            continue;
+        bool stale = item->source == SOURCE_STALE;
+        const struct answer *answer =
+            stale ? NULL : prepared_find(request->station->prepared, item->entry, now);
+        render_comma(body);
+        if (answer)
+            g_string_append_len(body, answer->json, (gssize)answer->length);
+        else
+            render_price(body, item->key, &item->entry->price, now, stale ? RENDER_STALE : 0);
+    }
+    TEXT_APPEND(body, "],");
+    render_missing(body, read);
+    request_reply_json(request, 200, g_string_append_c(body, '}'));
+    request_add_header(request, "Cache-Status", cache_status(furthest));
+}
+
+static void on_prices(struct read *read) {
+    struct request *request = CONTAINER_OF(read, struct request, read);
+    if (read->failure == READ_OK)
+        reply_prices(request, read);
+    else
+        reply_read_failure(request, read->failure);
+    for (size_t i = 0; i < read->count; i++)
+        entry_unref(read->items[i].entry);
+}
+
+struct read_item *read_ids(struct request *request, const cJSON *ids, size_t *count, struct faults *faults) {
+    *count = body_array_size(ids, "ids", MOST_IDS, faults);
+    struct read_item *items = g_new(struct read_item, *count);
+    const cJSON *id = *count ? ids->child : NULL;
+    for (size_t i = 0; id; id = id->next, i++) {
+        const char *fault = body_key(request, id, &items[i].key);
+        g_autofree char *pointer = fault ? g_strdup_printf("/ids/%zu", i) : NULL;
+        if (fault)
+            faults_add(faults, PROBLEM_INVALID_FIELD, pointer, NULL, "A product id %s.", fault);
+    }
+    return items;
+}
+
+void handle_lookup(struct request *request) {
+    static const char *const names[] = {"ids", NULL};
+    g_autoptr(cJSON) root = body_parse(request);
+    if (!root)
+        return;
+    const cJSON *ids;
+    struct faults faults = {0};
+    struct read read = {.done = on_prices};
+    if (body_members(root, names, &ids, &faults, ""))
+        read.items = read_ids(request, ids, &read.count, &faults);
+    request->state = read.items;
+    request->free_state = g_free;
+    if (!faults_reply(&faults, request))
+        start_read(request, read);
+}

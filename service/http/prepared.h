@@ -1,0 +1,24 @@
+/* A worker's ready-made answers for the prices that it is asked for most. An answer is found by the entry
+ * that the read path chose, so this decides nothing about freshness. */
+#pragma once
+
+#include "read/read.h"
+
+struct answer {
+    struct entry *entry;
+    int64_t from, until; /* between two sale boundaries */
+    char etag[ETAG_SIZE];
+    struct MHD_Response *responses[SOURCE_MYSQL + 1];
+    size_t length;
+    char json[]; /* with a newline after `length` */
+};
+
+struct prepared *prepared_new(void);
+void prepared_free(struct prepared *prepared);
+
+/* NULL until a price has been asked for twice. Valid until the next call. */
+struct answer *prepared_find(struct prepared *prepared, struct entry *entry, int64_t wall_now);
+
+struct MHD_Response *answer_response(struct answer *answer, enum source source);
+
+const char *cache_status(enum source source);

@@ -1,0 +1,20 @@
+/* Prices as JSON. */
+#pragma once
+
+#include "price/key.h"
+#include "price/price.h"
+
+enum render_flags {
+    RENDER_SALES = 1, /* only in answers that need a token */
+    RENDER_STALE = 2,
+};
+
+/* The price as it stands at `at`, in Unix milliseconds; null if it is absent. */
+void render_price(GString *out, struct key key, const struct price *price, int64_t at,
+                  enum render_flags flags);
+
+/* "product_id":...,"list":... */
+void render_key(GString *out, struct key key);
+
+/* A comma, unless `out` ends where an array or an object opens. */
+void render_comma(GString *out);

@@ -1,0 +1,182 @@
+#include "http/server.h"
+
+#include "base/clock.h"
+#include "base/cpus.h"
+#include "base/log.h"
+#include "http/worker.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    BACKLOG = 4096,
+    MOST_IN_TRANSIT = 16,
+    RESERVED_FILES = 64, /* for the stores, so that clients can never take their descriptors */
+    RESERVED_FILES_PER_WORKER = 12,
+    PAUSE_MS = 1,
+    LAST_REQUESTS_MS = 250,
+};
+
+struct server {
+    int socket;
+    unsigned port;
+    char *tls_cert, *tls_key;
+    struct api *api;
+    GPtrArray *workers;
+    unsigned next_worker;
+    atomic_uint in_transit;
+    struct loop *loop;
+    struct event *readable, *pause;
+};
+
+static bool refuse_address(const char *address, GError **error) {
+    return settings_refuse(error, "cannot listen on %s: %s. Choose another address with PRICED_LISTEN",
+                           address, errno == EADDRINUSE ? "the port is taken" : g_strerror(errno));
+}
+
+static bool bind_address(struct server *server, const char *address, GError **error) {
+    g_autofree char *url = g_strconcat("//", address, NULL);
+    g_autofree char *host = NULL;
+    int port = -1;
+    struct addrinfo *found = NULL;
+    if (!g_uri_split(url, 0, NULL, NULL, &host, &port, NULL, NULL, NULL, NULL) || port < 0 ||
+        getaddrinfo(host, LOG_NUMBER(port), &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
+        return settings_refuse(error,
+                               "PRICED_LISTEN must be host:port, such as 127.0.0.1:8080 or 0.0.0.0:8080");
+    server->port = (unsigned)port;
+    server->socket = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool bound = server->socket >= 0 && evutil_make_listen_socket_reuseable(server->socket) == 0 &&
+                 bind(server->socket, found->ai_addr, found->ai_addrlen) == 0;
+    if (!bound)
+        refuse_address(address, error);
+    freeaddrinfo(found);
+    return bound;
+}
+
+static bool read_tls(struct server *server, const struct settings *settings, GError **error) {
+    if (!*settings->tls_cert != !*settings->tls_key)
+        return settings_refuse(error, "give both PRICED_TLS_CERT and PRICED_TLS_KEY, or neither");
+    return !*settings->tls_cert || (g_file_get_contents(settings->tls_cert, &server->tls_cert, NULL, error) &&
+                                    g_file_get_contents(settings->tls_key, &server->tls_key, NULL, error));
+}
+
+struct server *server_bind(const struct settings *settings, const struct tokens *tokens, GError **error) {
+    if (!tokens_are_set(tokens) && !host_is_loopback(settings->listen)) {
+        settings_refuse(error,
+                        "without PRICED_TOKENS anybody could change prices, so priced listens only on "
+                        "loopback, not on %s",
+                        settings->listen);
+        return NULL;
+    }
+    struct server *server = g_new(struct server, 1);
+    *server = (struct server){.socket = -1, .workers = g_ptr_array_new()};
+    if (!read_tls(server, settings, error) || !bind_address(server, settings->listen, error))
+        g_clear_pointer(&server, server_free);
+    return server;
+}
+
+/* True when nobody is left waiting. */
+static bool accept_some(struct server *server) {
+    while (server->in_transit < MOST_IN_TRANSIT) {
+        int client = accept4(server->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (client < 0 && errno != EAGAIN)
+            LOG(LOG_WARN, "cannot accept a connection", "cause", g_strerror(errno));
+        if (client < 0)
+            return errno == EAGAIN;
+        server->in_transit++;
+        worker_adopt(server->workers->pdata[server->next_worker++ % server->workers->len], client,
+                     &server->in_transit);
+    }
+    return false;
+}
+
+static void on_readable(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct server *server = context;
+    if (accept_some(server))
+        event_add(server->readable, NULL);
+    else
+        timer_start(server->pause, PAUSE_MS);
+}
+
+static size_t affordable_connections(const struct settings *settings, unsigned threads) {
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    int64_t spare = (int64_t)MIN(files.rlim_cur, G_MAXINT) - RESERVED_FILES - settings->mysql_readers -
+                    (int64_t)threads * RESERVED_FILES_PER_WORKER;
+    if (spare < settings->max_connections)
+        LOG(LOG_INFO, "the limit on open files lowers max-connections", "to", LOG_NUMBER(spare));
+    return (size_t)MAX(MIN(spare, settings->max_connections), threads);
+}
+
+bool server_start(struct server *server, struct api *api, GError **error) {
+    const struct settings *settings = api->settings;
+    unsigned threads = settings->threads ? (unsigned)settings->threads : cpus_available();
+    struct worker_shape shape = {affordable_connections(settings, threads) / threads, server->tls_cert,
+                                 server->tls_key};
+    server->api = api;
+    while (server->workers->len < threads) {
+        struct worker *worker = worker_start(api, shape);
+        if (!worker)
+            return settings_refuse(
+                error, "cannot start the HTTP server%s",
+                server->tls_cert ? "; PRICED_TLS_CERT and PRICED_TLS_KEY must be a PEM pair" : "");
+        g_ptr_array_add(server->workers, worker);
+    }
+    if (listen(server->socket, BACKLOG) != 0)
+        return refuse_address(settings->listen, error);
+    server->loop = loop_new();
+    server->readable = event_new(loop_base(server->loop), server->socket, EV_READ, on_readable, server);
+    server->pause = evtimer_new(loop_base(server->loop), on_readable, server);
+    event_add(server->readable, NULL);
+    loop_start(server->loop, "accept");
+    LOG(LOG_INFO, "listening", "address", settings->listen, "threads", LOG_NUMBER(threads), "version",
+        PRICED_VERSION);
+    return true;
+}
+
+/* A client that reuses a connection just as it is closed loses its request. So busy clients first get the
+ * time to be told, in a response, that the connection is closing. */
+static void stop_listening(struct server *server) {
+    g_usleep((gulong)server->api->settings->drain_delay_ms * 1000);
+    loop_stop(server->loop, NULL, NULL);
+    event_free(server->readable);
+    event_free(server->pause);
+    loop_free(server->loop);
+    int64_t until = clock_ms() + LAST_REQUESTS_MS;
+    while (!accept_some(server) && clock_ms() < until)
+        g_usleep(PAUSE_MS * 1000UL);
+    shutdown(server->socket, SHUT_RDWR);
+    until = clock_ms() + LAST_REQUESTS_MS;
+    while (server->in_transit > 0 || (metric_value(METRIC_CONNECTIONS) > 0 && clock_ms() < until))
+        g_usleep(PAUSE_MS * 1000UL);
+}
+
+void server_drain(struct server *server) {
+    if (server->api)
+        server->api->draining = true;
+    if (server->loop)
+        stop_listening(server);
+    for (unsigned i = 0; i < server->workers->len; i++)
+        worker_stop(server->workers->pdata[i]);
+}
+
+void server_free(struct server *server) {
+    for (unsigned i = 0; i < server->workers->len; i++)
+        worker_free(server->workers->pdata[i]);
+    g_ptr_array_unref(server->workers);
+    if (server->socket >= 0)
+        close(server->socket);
+    g_free(server->tls_cert);
+    g_free(server->tls_key);
+    g_free(server);
+}
+
+unsigned server_port(const struct server *server) {
+    return server->port;
+}

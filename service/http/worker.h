@@ -1,0 +1,21 @@
+/* One thread with one libmicrohttpd daemon and its connections. */
+#pragma once
+
+#include "http/api.h"
+
+struct worker_shape {
+    size_t most_connections;
+    const char *tls_cert, *tls_key; /* PEM text, or NULL */
+};
+
+/* NULL if libmicrohttpd refuses, which means a bad certificate or key. */
+struct worker *worker_start(const struct api *api, struct worker_shape shape);
+
+/* Any thread. The worker takes over the socket, and then lowers `*in_transit`. */
+void worker_adopt(struct worker *worker, int socket, atomic_uint *in_transit);
+
+/* Lets the requests under way finish, and closes the connections. */
+void worker_stop(struct worker *worker);
+
+/* Only once no other thread can be handing it anything. */
+void worker_free(struct worker *worker);

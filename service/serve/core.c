@@ -1,0 +1,106 @@
+#include "serve/core.h"
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "coherence/beat.h"
+#include "read/rebuilder.h"
+#include "write/writer.h"
+
+enum { REDIS_PATIENCE_MS = 1000, LEASE_PATIENCE_MS = 5000, POLL_US = 1000 };
+
+static void on_progress(void *context) {
+    writer_note_progress(((struct core *)context)->writes.writer);
+}
+
+static void on_wake(void *context, struct key key) {
+    struct core *core = context;
+    rebuilder_wake(core->reads.rebuilder, key);
+    writer_wake(core->writes.writer, key);
+}
+
+static void on_cold_redis(void *context) {
+    (void)context;
+}
+
+static void start_pools(struct core *core, const struct settings *settings, struct db_server *mysql) {
+    core->reads.loads =
+        db_pool_new(mysql, (struct db_pool_shape){.name = "load",
+                                                  .threads = (unsigned)settings->mysql_readers,
+                                                  .batch_weight = 500,
+                                                  .queue_weight = 32768,
+                                                  .timeout_seconds = 3,
+                                                  .depth = METRIC_QUEUE_LOADS});
+    core->writes.commits = db_pool_new(mysql, (struct db_pool_shape){.name = "commit",
+                                                                     .threads = 2,
+                                                                     .batch_weight = 1000,
+                                                                     .queue_weight = 16384,
+                                                                     .timeout_seconds = 5,
+                                                                     .flags = DB_LOCKS,
+                                                                     .depth = METRIC_QUEUE_COMMITS});
+    core->writes.queries = db_pool_new(mysql, (struct db_pool_shape){.name = "query",
+                                                                     .threads = 2,
+                                                                     .batch_weight = 1,
+                                                                     .queue_weight = 4096,
+                                                                     .timeout_seconds = 10,
+                                                                     .depth = METRIC_QUEUE_QUERIES});
+}
+
+/* The first beat should already know Redis's witness and identity. */
+static void take_lease(struct coherence *coherence) {
+    int64_t started_at = clock_ms();
+    while (!(coherence->redis_up && coherence->subscribed) && clock_ms() - started_at < REDIS_PATIENCE_MS)
+        g_usleep(POLL_US);
+    beat_start(coherence->beat);
+    while (!coherence_view(coherence, clock_ms()).leased && clock_ms() - started_at < LEASE_PATIENCE_MS)
+        g_usleep(POLL_US);
+}
+
+struct core *core_start(const struct settings *settings, struct db_server *mysql,
+                        const struct redis_config *redis, const char *name) {
+    struct core *core = g_new(struct core, 1);
+    struct coherence *coherence = &core->coherence;
+    struct memory *memory = memory_new((size_t)settings->memory_cache_mb << 20);
+    struct loop *loop = loop_new();
+    *core =
+        (struct core){.coherence = {.id = random_id(),
+                                    .floors = floors_new(),
+                                    .roster = roster_new(),
+                                    .trust = trust_new()},
+                      .reads = {.settings = settings, .coherence = coherence, .memory = memory, .core = loop},
+                      .writes = {.coherence = coherence, .memory = memory, .core = loop},
+                      .loop = loop,
+                      .steps = steps_new(redis, loop)};
+    start_pools(core, settings, mysql);
+    core->gossip = gossip_new(coherence, loop, core->steps,
+                              (struct gossip_listener){on_progress, on_wake, on_cold_redis, core});
+    coherence->beat = beat_new(coherence, mysql, name, gossip_share_news, core->gossip);
+    core->reads.rebuilder = rebuilder_new(&core->reads, core->steps);
+    core->writes.writer = writer_new(&core->writes, core->steps, core->gossip);
+    loop_start(loop, "core");
+    take_lease(coherence);
+    return core;
+}
+
+static gboolean is_idle(void *context) {
+    const struct core *core = context;
+    return rebuilder_is_idle(core->reads.rebuilder) && writer_is_idle(core->writes.writer);
+}
+
+void core_stop(struct core *core) {
+    beat_stop(core->coherence.beat);
+    loop_stop(core->loop, is_idle, core);
+    db_pool_free(core->reads.loads);
+    db_pool_free(core->writes.commits);
+    db_pool_free(core->writes.queries);
+    steps_free(core->steps);
+    writer_free(core->writes.writer);
+    rebuilder_free(core->reads.rebuilder);
+    gossip_free(core->gossip);
+    beat_free(core->coherence.beat);
+    loop_free(core->loop);
+    memory_free(core->reads.memory);
+    trust_free(core->coherence.trust);
+    roster_free(core->coherence.roster);
+    floors_free(core->coherence.floors);
+    g_free(core);
+}

@@ -1,0 +1,22 @@
+/* Everything behind the HTTP server, put together: the stores, the lease, and the read and write paths. */
+#pragma once
+
+#include "coherence/gossip.h"
+#include "read/read.h"
+#include "write/write.h"
+
+struct core {
+    struct coherence coherence;
+    struct read_path reads;
+    struct write_path writes;
+    struct loop *loop;
+    struct steps *steps;
+    struct gossip *gossip;
+};
+
+/* Returns once the instance has its lease, or has tried for a few seconds. */
+struct core *core_start(const struct settings *settings, struct db_server *mysql,
+                        const struct redis_config *redis, const char *name);
+
+/* Once no more requests can come. */
+void core_stop(struct core *core);
