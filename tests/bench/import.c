@@ -61,9 +61,11 @@ static double send_bare(const struct bench *bench, const char *file, int rows) {
     expect(mysql_query(mysql, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED") == 0);
     double began = seconds_now();
     for (char **sql = statements; sql[1]; sql++) {
-        if (mysql_query(mysql, *sql) != 0)
+        int state = mysql_query(mysql, *sql);
+        for (; state == 0; state = mysql_next_result(mysql))
+            mysql_free_result(mysql_store_result(mysql));
+        if (state != -1)
             test_fail("%s, in: %.300s", mysql_error(mysql), *sql);
-        mysql_free_result(mysql_store_result(mysql));
     }
     double seconds = seconds_now() - began;
     expect_imported(empty, rows);
