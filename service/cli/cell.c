@@ -91,14 +91,25 @@ bool cell_is(struct cell cell, const char *word) {
     return cell.length == strlen(word) && g_ascii_strncasecmp(cell.text, word, cell.length) == 0;
 }
 
-bool cell_is_blank(struct cell cell) {
-    if (digits_at(cell) > 0)
-        return false;
-    for (const char *const *word = WORDS("", "-", "–", "—", "NULL", "\\N", "N/A", "NA", "None", "NaN"); *word;
-         word++)
-        if (cell_is(cell, *word))
+static bool is_any(struct cell cell, const char *const *words) {
+    for (; *words; words++)
+        if (cell_is(cell, *words))
             return true;
     return false;
+}
+
+bool cell_is_blank(struct cell cell) {
+    return digits_at(cell) == 0 &&
+           is_any(cell, WORDS("", "-", "–", "—", "NULL", "\\N", "N/A", "NA", "None", "NaN"));
+}
+
+static bool names_a_sum(struct cell cell) {
+    return is_any(cell, WORDS("Total", "Total:", "Totals", "Grand total", "Subtotal", "Sum", "Summe",
+                              "Gesamt", "合计", "总计", "合計"));
+}
+
+bool cell_id_is_float(struct cell id) {
+    return id.length > 2 && digits_at(id) == id.length - 2 && edge(id, WORDS(".0", ",0"), true);
 }
 
 /* 4.00638E+12: what a spreadsheet leaves of a barcode. */
@@ -113,7 +124,8 @@ static bool is_rounded_number(struct cell cell) {
 
 bool cell_id_needs_guard(struct cell id) {
     return edge(id, WORDS("=", "+", "-", "@", "'", "＝", "＋", "－", "＠"), false) ||
-           cell_trim(id).length != id.length || is_rounded_number(id);
+           cell_trim(id).length != id.length || is_rounded_number(id) || names_a_sum(id) ||
+           cell_id_is_float(id);
 }
 
 const char *cell_parse_id(struct cell cell, struct cell *id) {
@@ -127,6 +139,8 @@ const char *cell_parse_id(struct cell cell, struct cell *id) {
             *id = (struct cell){id->text + 2, id->length - 3};
         else if (is_rounded_number(*id))
             return "has been rounded by a spreadsheet; format the column as text and export it again";
+        else if (names_a_sum(*id))
+            return "looks like a row of sums; remove the row or, if it is a product, put ' before its id";
     }
     return product_id_fault(id->text, id->length);
 }
@@ -164,6 +178,8 @@ const char *tender_name(struct tender tender) {
         return tender.currency->code;
     return tender.symbol ? tender.symbol->text : "no currency";
 }
+
+enum { LONGEST_AMOUNT = 100 };
 
 static const char not_an_amount[] = "is not an amount";
 
@@ -219,9 +235,8 @@ static char other_mark(char mark) {
 }
 
 static const char *parse_number(struct cell number, struct amount *amount) {
-    enum { LONGEST = 64 };
     struct runs runs;
-    if (number.length > LONGEST || !split_runs(number, &runs))
+    if (!split_runs(number, &runs))
         return not_an_amount;
     size_t whole = runs.count;
     char last = runs.items[runs.count - 1].separator;
@@ -237,7 +252,7 @@ static const char *parse_number(struct cell number, struct amount *amount) {
             amount->mark = other_mark(last);
     }
 
-    char plain[LONGEST + 2] = "0";
+    char plain[LONGEST_AMOUNT + 2] = "0";
     char *end = plain + 1;
     for (size_t i = 0; i < runs.count; i++) {
         if (i == whole)
@@ -265,8 +280,30 @@ static const char *parse_affix(struct cell affix, struct tender *tender) {
     return tender_merge(tender, named) ? NULL : "names two currencies";
 }
 
+/* Chinese and Japanese keyboards type ASCII's letters, digits and marks as U+FF01 to U+FF5E. */
+static struct cell narrowed(struct cell cell, char storage[static LONGEST_AMOUNT]) {
+    size_t length = 0;
+    for (size_t i = 0; i < cell.length; i++) {
+        storage[length++] = cell.text[i];
+        gunichar letter =
+            cell.text[i] == '\xef' ? g_utf8_get_char_validated(cell.text + i, (gssize)(cell.length - i)) : 0;
+        if (letter >= 0xFF01 && letter <= 0xFF5E) {
+            storage[length - 1] = (char)(letter - 0xFF01 + '!');
+            i += 2;
+        }
+    }
+    return (struct cell){storage, length};
+}
+
 const char *cell_parse_amount(struct cell cell, struct amount *amount) {
     *amount = (struct amount){0};
+    char storage[LONGEST_AMOUNT];
+    cell = cell_trim(cell);
+    if (cell.length > LONGEST_AMOUNT)
+        return not_an_amount;
+    cell = narrowed(cell, storage);
+    if (memmem(cell.text, cell.length, "E+", 2))
+        return "is in scientific notation, which drops digits; format the column as a number";
     size_t start = 0;
     size_t end = cell.length;
     while (start < end && !g_ascii_isdigit(cell.text[start]))

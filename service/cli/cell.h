@@ -29,6 +29,9 @@ bool cell_is_blank(struct cell cell);
  * not give it back. */
 bool cell_id_needs_guard(struct cell id);
 
+/* 1001.0: what a data frame makes of 1001, though it may be a real id. */
+bool cell_id_is_float(struct cell id);
+
 /* `id` is a part of `cell`. */
 const char *cell_parse_id(struct cell cell, struct cell *id);
 

@@ -3,6 +3,7 @@
 #include "base/settings.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <string.h>
 
 #define DEFAULT_URL "http://127.0.0.1:8080"
@@ -48,6 +49,7 @@ static bool counts_are_valid(const GOptionEntry *flags) {
 static bool parse(const struct usage *usage, const GOptionEntry *common, int argc, char **argv) {
     g_autofree char *program = g_strconcat("priced ", argv[0], NULL);
     g_set_prgname(program);
+    setlocale(LC_CTYPE, "C.UTF-8"); /* for GLib's help; everything else that is printed is UTF-8 too */
     g_autoptr(GOptionContext) options = g_option_context_new(usage->operands);
     g_option_context_set_summary(options, usage->description);
     g_option_context_set_description(options, exit_codes);

@@ -24,6 +24,7 @@ struct reading {
     size_t headings;   /* up to the last that is not empty */
     size_t usual_size; /* of the header or the first row, whichever has more cells */
     bool has_rows;
+    bool has_plain_id;         /* one that is not like 1001.0 */
     bool saw_point, saw_comma; /* as decimal marks */
 };
 
@@ -69,7 +70,10 @@ static bool add_tender(struct reading *reading, struct plan_row *entry, struct t
 static bool read_id(struct reading *reading, const struct sheet_row *row, struct plan_row *entry) {
     struct cell id;
     const char *fault = cell_parse_id(cell_at(reading, row, ROLE_ID), &id);
-    if (fault && !g_utf8_validate_len(id.text, id.length, NULL))
+    reading->has_plain_id |= !cell_id_is_float(cell_at(reading, row, ROLE_ID));
+    if (id.length == 0)
+        fault = "is empty; fill it in, or name another column with --id-column";
+    else if (fault && !g_utf8_validate_len(id.text, id.length, NULL))
         fault = "is not UTF-8; name the file's encoding, such as --encoding windows-1252";
     if (!fault)
         entry->id = g_string_chunk_insert_len(reading->plan->ids, id.text, (gssize)id.length);
@@ -236,7 +240,7 @@ static char decimal_mark(const struct reading *reading, const struct plan_row *r
         return reading->options->decimal_mark;
     if (reading->saw_point != reading->saw_comma)
         return reading->saw_point ? '.' : ',';
-    if (reading->saw_point)
+    if (reading->saw_point || !doubtful)
         return 0;
     return amount_likely_mark(value, doubtful,
                               row->tender.currency ? row->tender.currency : reading->options->likely);
@@ -244,7 +248,7 @@ static char decimal_mark(const struct reading *reading, const struct plan_row *r
 
 static bool settle_amount(struct reading *reading, const struct plan_row *row, money *value, char doubtful) {
     const struct currency *currency = row->tender.currency;
-    char mark = doubtful ? decimal_mark(reading, row, *value, doubtful) : '\0';
+    char mark = decimal_mark(reading, row, *value, doubtful);
     if (doubtful && (mark == doubtful || !mark))
         *value /= 1000;
     bool undecided = doubtful && !mark;
@@ -326,8 +330,9 @@ void plan_take_product(struct plan *plan, size_t *row, struct product *product) 
          next++, ++*row) {
         const char *fault = add_row(plan, product, next);
         if (fault)
-            plan_fault(plan, next->line, "\"%s\" of line %u gets %s; remove a row, or pick rows with --where",
-                       first->id, first->line, fault);
+            plan_fault(plan, next->line,
+                       "\"%s\" of line %u gets %s; remove a row, or see --id-column and --where", first->id,
+                       first->line, fault);
     }
 }
 
@@ -342,6 +347,13 @@ bool plan_read(struct plan *plan, const struct plan_options *options) {
     if (!reading.has_header) {
         terminal_fail(VERDICT_REFUSED, "%s is empty", options->path);
         return false;
+    }
+    if (plan->rows->len > 0 && !reading.has_plain_id) {
+        const struct plan_row *first = &g_array_index(plan->rows, struct plan_row, 0);
+        plan_fault(plan, first->line,
+                   "every id, like \"%s\", was saved as a decimal number; export the column as text or, if "
+                   "the ids are right, put ' before this one",
+                   first->id);
     }
     settle_rows(&reading);
     g_array_sort(plan->rows, compare_ids); /* stable, so each id's lines stay in order */

@@ -116,6 +116,26 @@ static void append_member(GString *body, const char *name, const char *value) {
     g_string_append_c(body, ',');
 }
 
+/* Only a bulk write takes a version, so this sends `put` as a bulk write of one. */
+static enum verdict put_if_version(const struct command *command, struct exchange put, const char *text,
+                                   cJSON **price) {
+    guint64 version;
+    if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &version, NULL))
+        return terminal_fail(VERDICT_USAGE, "--if-version takes a version as `priced get` shows it, or 0");
+    g_autoptr(GString) body = g_string_new("{\"prices\":[{");
+    append_member(body, "product_id", command->operands[0]);
+    g_string_append_printf(body, "\"if_version\":%" G_GUINT64_FORMAT ",%s]}", version, put.body + 1);
+    struct exchange patch = {
+        .method = "PATCH", .path = "/prices", .body = body->str, .writes = true, .once = true};
+    enum verdict verdict = remote_call(command->remote, patch, price);
+    if (verdict != VERDICT_OK)
+        return verdict;
+    g_autoptr(cJSON) answer = *price;
+    *price = cJSON_DetachItemFromObject(cJSON_GetArrayItem(answer_field(answer, "changes"), 0), "new");
+    return *price ? VERDICT_OK
+                  : remote_call(command->remote, (struct exchange){.method = "GET", .path = put.path}, price);
+}
+
 static enum verdict set(const struct command *command, void *context) {
     const struct set_flags *flags = context;
     const char *amount = command->operands[1];
@@ -130,23 +150,15 @@ static enum verdict set(const struct command *command, void *context) {
     append_member(body, "currency", flags->currency);
     if (sets_sales && !append_sales(body, flags))
         return VERDICT_USAGE;
-    if (flags->if_version) {
-        guint64 version;
-        if (!g_ascii_string_to_unsigned(flags->if_version, 10, 0, G_MAXINT64, &version, NULL))
-            return terminal_fail(VERDICT_USAGE,
-                                 "--if-version takes a version as `priced get` shows it, or 0");
-        g_string_append_printf(body, "\"if_version\":%" G_GUINT64_FORMAT ",", version);
-    }
     body->str[body->len - 1] = '}';
 
     g_autofree char *path = product_path(command->operands[0], "");
     if (!path)
         return VERDICT_REFUSED;
     g_autoptr(cJSON) price = NULL;
-    enum verdict verdict = remote_call(
-        command->remote,
-        (struct exchange){.method = "PUT", .path = path, .body = body->str, .writes = true, .once = true},
-        &price);
+    struct exchange put = {.method = "PUT", .path = path, .body = body->str, .writes = true, .once = true};
+    enum verdict verdict = flags->if_version ? put_if_version(command, put, flags->if_version, &price)
+                                             : remote_call(command->remote, put, &price);
     if (answer_number(price, "status") == 409 && verdict == VERDICT_CONFLICT)
         terminal_note(
             "Add --regular to change the price outside the sale, or --no-sales to end the sale too.");

@@ -85,7 +85,7 @@ static size_t width_on_screen(const char *text) {
 
 void table_finish(struct table *table) {
     size_t count = table->cells->len > table->columns ? table->cells->len : 0;
-    g_autofree size_t *widths = g_new0(size_t, table->columns);
+    size_t *widths = g_new0(size_t, table->columns);
     for (size_t i = 0; i < count; i++) {
         size_t width = width_on_screen(table->cells->pdata[i]);
         widths[i % table->columns] = MAX(widths[i % table->columns], width);
@@ -100,6 +100,7 @@ void table_finish(struct table *table) {
             g_string_truncate(line, 0);
         }
     }
+    g_free(widths);
     g_ptr_array_unref(table->cells);
     g_free(table);
 }

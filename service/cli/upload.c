@@ -104,9 +104,19 @@ static bool send_part(void *context, struct exchange *exchange) {
     return true;
 }
 
+/* The service words its advice for those who write JSON. */
+static const char *explain(const cJSON *error) {
+    const char *code = answer_text(error, "code");
+    if (strcmp(code, "currency_required") == 0)
+        return "neither the file nor the list has a currency for this new product; give --currency";
+    if (strcmp(code, "sales_in_old_currency") == 0)
+        return "it has sales in another currency; replace them with a sale_price column, which may be empty";
+    return answer_text(error, "detail");
+}
+
 /* Turns the errors of a refused part into faults. False if they are not about its products. */
 static bool blame_lines(struct plan *plan, const struct part *part, const cJSON *errors) {
-    const char *details[PART_PRODUCTS] = {0};
+    const cJSON *by_product[PART_PRODUCTS] = {0};
     const cJSON *error;
     cJSON_ArrayForEach(error, errors) {
         const char *pointer = answer_text(error, "pointer");
@@ -115,14 +125,13 @@ static bool blame_lines(struct plan *plan, const struct part *part, const cJSON 
         guint64 index = g_ascii_strtoull(pointer + strlen("/prices/"), NULL, 10);
         if (index >= part->products)
             return false;
-        details[index] = answer_text(error, "detail");
+        by_product[index] = error;
     }
     for (size_t i = 0, row = part->first_row; i < part->products; i++) {
         struct product product;
         plan_take_product(plan, &row, &product);
-        if (details[i])
-            plan_fault(plan, product.line, "\"%s\": %s%s", product.id, details[i],
-                       product.tender.currency ? "" : " (The file names no currency; --currency gives one.)");
+        if (by_product[i])
+            plan_fault(plan, product.line, "\"%s\": %s", product.id, explain(by_product[i]));
     }
     return cJSON_GetArraySize(errors) > 0;
 }

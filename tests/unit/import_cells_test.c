@@ -34,6 +34,7 @@ TEST(amounts_are_read_as_shops_write_them) {
         {"0,299", "0.2990 , _ _"},
         {"1234.567", "1234.5670 . _ _"},
         {"160.00 AED", "160.0000 . _ AED"},
+        {"１２９９．９０元", "1299.9000 . _ 元"},
         {"¥10", "10.0000 _ _ ¥"},
         {"$10 cad", "10.0000 _ _ CAD"},
         {"Rs.50", "50.0000 _ _ Rs"},
@@ -58,11 +59,12 @@ TEST(three_digits_after_one_separator_are_in_doubt) {
 
 TEST(other_text_is_never_taken_for_an_amount) {
     for (const char *const *text = LIST("", "free", "1.2.3", "12,34,5", "1,2.3", "1.299.90", "10 20", "1e3",
-                                        "1.2E+3", "10-20", "10%", "10k", "from 10", "0x10", "1..2", "#N/A");
+                                        "10-20", "10%", "10k", "from 10", "0x10", "1..2", "#N/A");
          *text; text++)
         expect_text(amount_of(*text), "is not an amount");
     for (const char *const *text = LIST("-5", "−5", "(5.00)", "5-", "-$5", "$-5"); *text; text++)
         expect_text(amount_of(*text), "is negative");
+    expect_contains(amount_of("1.2E+3"), "scientific notation");
     expect_contains(amount_of("19.989999999"), "never rounded");
     expect_contains(amount_of("1000000000000000"), "15 digits");
     expect_text(amount_of("€10 USD"), "names two currencies");
@@ -86,6 +88,7 @@ TEST(ids_lose_only_what_a_spreadsheet_added) {
     expect_text(id_of("'tis"), "<'tis>");
     expect_text(id_of("1E5"), "<1E5>");
     expect_contains(id_of("4.00638E+12"), "rounded by a spreadsheet");
+    expect_contains(id_of("TOTAL"), "row of sums");
     expect_contains(id_of("a\nb"), "control");
 }
 
@@ -97,7 +100,8 @@ static const char *random_text(GRand *random, const char *const *pieces, int cou
 }
 
 TEST(every_id_comes_back_from_its_exported_cell) {
-    static const char *const pieces[] = {"'", "=", "\"", " ", "0", "1", "E+12", "-", "@", "a", "\u00a0", "."};
+    static const char *const pieces[] = {"'",    "=", "\"", " ",   "0",      "1",
+                                         "E+12", "-", "@",  "Sum", "\u00a0", "."};
     GRand *random = seeded_random();
     for (int i = 0; i < 20000; i++) {
         const char *id = random_text(random, pieces, G_N_ELEMENTS(pieces));
