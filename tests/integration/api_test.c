@@ -197,7 +197,7 @@ TEST(a_bad_body_is_refused_with_its_cause_and_changes_nothing) {
         {"{'price':true}", 422, "invalid_amount", "/price"},
         {"{'price':''}", 422, "invalid_amount", "/price"},
         {"{'price':'1,50'}", 422, "invalid_amount", "/price"},
-        {"{'price':-1}", 422, "invalid_amount", "negative"},
+        {"{'price':-1}", 422, "invalid_amount", "zero or more"},
         {"{'price':1e15}", 422, "invalid_amount", "15"},
         {"{'price':19.995}", 422, "too_many_decimals", "decimal"},
         {"{'price':0.1000000000000000000001}", 422, "too_many_decimals", "decimal"},
