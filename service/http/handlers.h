@@ -8,6 +8,9 @@
 void handle_get(struct request *request);
 void handle_lookup(struct request *request);
 
+/* warm.c */
+void handle_warm(struct request *request);
+
 /* put.c */
 void handle_put(struct request *request);
 void handle_delete(struct request *request);

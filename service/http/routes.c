@@ -15,6 +15,7 @@ const struct route routes[] = {
     {"PUT", "/products/{id}/price", handle_put, ACCESS_WRITE, TAKES(LIST), SMALL_BODY, METRIC_WRITE_SECONDS},
     {"DELETE", "/products/{id}/price", handle_delete, ACCESS_WRITE, TAKES(LIST), 0, METRIC_WRITE_SECONDS},
     {"PATCH", "/prices", handle_patch, ACCESS_WRITE, TAKES(LIST) | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS},
+    {"POST", "/prices/warm", handle_warm, ACCESS_WRITE, TAKES(LIST), LARGE_BODY, METRIC_OTHER_SECONDS},
     {"GET", "/healthz", handle_health, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS},
     {"GET", "/readyz", handle_ready, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS},
     {"GET", "/metrics", handle_metrics, ACCESS_PRICES, 0, 0, METRIC_OTHER_SECONDS},

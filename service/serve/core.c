@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "coherence/beat.h"
+#include "read/keeper.h"
 #include "read/rebuilder.h"
 #include "write/writer.h"
 
@@ -19,7 +20,7 @@ static void on_wake(void *context, struct key key) {
 }
 
 static void on_cold_redis(void *context) {
-    (void)context;
+    keeper_rewarm(((struct core *)context)->keeper);
 }
 
 static void start_pools(struct core *core, const struct settings *settings, struct db_server *mysql) {
@@ -76,6 +77,7 @@ struct core *core_start(const struct settings *settings, struct db_server *mysql
     coherence->beat = beat_new(coherence, mysql, name, gossip_share_news, core->gossip);
     core->reads.rebuilder = rebuilder_new(&core->reads, core->steps);
     core->writes.writer = writer_new(&core->writes, core->steps, core->gossip);
+    core->keeper = keeper_new(&core->reads, core->writes.queries);
     loop_start(loop, "core");
     take_lease(coherence);
     return core;
@@ -83,7 +85,8 @@ struct core *core_start(const struct settings *settings, struct db_server *mysql
 
 static gboolean is_idle(void *context) {
     const struct core *core = context;
-    return rebuilder_is_idle(core->reads.rebuilder) && writer_is_idle(core->writes.writer);
+    return keeper_wind_down(core->keeper) && rebuilder_is_idle(core->reads.rebuilder) &&
+           writer_is_idle(core->writes.writer);
 }
 
 void core_stop(struct core *core) {
@@ -93,6 +96,7 @@ void core_stop(struct core *core) {
     db_pool_free(core->writes.commits);
     db_pool_free(core->writes.queries);
     steps_free(core->steps);
+    keeper_free(core->keeper);
     writer_free(core->writes.writer);
     rebuilder_free(core->reads.rebuilder);
     gossip_free(core->gossip);

@@ -12,6 +12,7 @@ struct core {
     struct loop *loop;
     struct steps *steps;
     struct gossip *gossip;
+    struct keeper *keeper;
 };
 
 /* Returns once the instance has its lease, or has tried for a few seconds. */
