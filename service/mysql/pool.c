@@ -17,6 +17,8 @@ struct db_pool {
     GQueue jobs;
     size_t weight;
     int64_t batch_us; /* a moving average */
+    unsigned busy;
+    bool has_lookout; /* an idle thread is timing the head of the queue */
     bool stopping;
 };
 
@@ -45,29 +47,45 @@ static bool take_batch(struct db_pool *pool, GQueue *batch) {
     return !expired;
 }
 
+static bool needs_a_thread(struct db_pool *pool) {
+    return pool->jobs.length > 0 &&
+           (pool->busy == 0 || pool->stopping || pool->weight >= pool->shape.batch_weight ||
+            head_waited(pool, clock_ms(), pool->shape.spare_after_ms));
+}
+
+/* Called with the mutex, which it lets go of meanwhile. False if the session was not used. */
+static bool run_batch(struct db_pool *pool, struct db *db) {
+    GQueue batch = G_QUEUE_INIT;
+    bool live = take_batch(pool, &batch);
+    pool->busy++;
+    pthread_mutex_unlock(&pool->mutex);
+    int64_t started = clock_us();
+    ((struct db_job *)g_queue_peek_head(&batch))->run(&batch, live ? db : NULL);
+    int64_t spent = clock_us() - started;
+    pthread_mutex_lock(&pool->mutex);
+    pool->busy--;
+    pool->batch_us += live ? (spent - pool->batch_us) / 8 : 0;
+    return live;
+}
+
 static void *work(void *context) {
     struct db_pool *pool = context;
     struct db *db = db_new(pool->server, pool->shape.timeout_seconds, pool->shape.flags | DB_FAILS_FAST);
     int64_t used_at = clock_ms();
     pthread_mutex_lock(&pool->mutex);
     while (pool->jobs.length > 0 || !pool->stopping) {
-        if (pool->jobs.length > 0) {
-            GQueue batch = G_QUEUE_INIT;
-            bool live = take_batch(pool, &batch);
-            pthread_mutex_unlock(&pool->mutex);
-            int64_t started = clock_us();
-            ((struct db_job *)g_queue_peek_head(&batch))->run(&batch, live ? db : NULL);
-            int64_t ended = clock_us();
-            pthread_mutex_lock(&pool->mutex);
-            if (live) {
-                used_at = ended / 1000;
-                pool->batch_us += (ended - started - pool->batch_us) / 8;
-            }
+        if (needs_a_thread(pool)) {
+            if (run_batch(pool, db))
+                used_at = clock_ms();
         } else if (clock_ms() - used_at >= KEEP_ALIVE_MS) {
             pthread_mutex_unlock(&pool->mutex);
             db_keep_alive(db);
             used_at = clock_ms();
             pthread_mutex_lock(&pool->mutex);
+        } else if (pool->jobs.length > 0 && !pool->has_lookout) {
+            pool->has_lookout = true;
+            condition_wait(&pool->has_work, &pool->mutex, pool->shape.spare_after_ms + 1);
+            pool->has_lookout = false;
         } else {
             condition_wait(&pool->has_work, &pool->mutex, KEEP_ALIVE_MS);
         }
@@ -120,8 +138,10 @@ void db_pool_submit_all(struct db_pool *pool, GQueue *jobs) {
         queue_push(&pool->jobs, &job->link, job);
     }
     metric_set(pool->shape.depth, (int64_t)pool->weight);
+    bool wake = !pool->has_lookout || needs_a_thread(pool);
     pthread_mutex_unlock(&pool->mutex);
-    pthread_cond_signal(&pool->has_work);
+    if (wake)
+        pthread_cond_signal(&pool->has_work);
 }
 
 void db_pool_submit(struct db_pool *pool, struct db_job *job) {

@@ -18,6 +18,9 @@ struct db_pool_shape {
     const char *name;
     unsigned threads;
     size_t batch_weight, queue_weight;
+    /* While one thread is at work, the others leave a short queue to it for this long. Its next batch is then
+     * larger and cheaper, and a thread that is stuck holds up nobody for longer. */
+    int64_t spare_after_ms;
     unsigned timeout_seconds;
     enum db_flags flags;
     enum metric depth;

@@ -29,12 +29,14 @@ static void start_pools(struct core *core, const struct settings *settings, stru
                                                   .threads = (unsigned)settings->mysql_readers,
                                                   .batch_weight = 500,
                                                   .queue_weight = 32768,
+                                                  .spare_after_ms = 2,
                                                   .timeout_seconds = 3,
                                                   .depth = METRIC_QUEUE_LOADS});
     core->writes.commits = db_pool_new(mysql, (struct db_pool_shape){.name = "commit",
                                                                      .threads = 2,
                                                                      .batch_weight = 1000,
                                                                      .queue_weight = 16384,
+                                                                     .spare_after_ms = 10,
                                                                      .timeout_seconds = 5,
                                                                      .flags = DB_LOCKS,
                                                                      .depth = METRIC_QUEUE_COMMITS});
