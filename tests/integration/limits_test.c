@@ -33,7 +33,8 @@ TEST(ambiguous_framing_is_refused_and_ends_the_connection) {
              "Content-Length: -12\r\n\r\n" BODY, "Content-Length: 12, 12\r\n\r\n" BODY);
     for (; *framings; framings++) {
         const char *answer = exchange(s.a, fmt(PUT_HEAD "%s" HEALTH LAST, *framings));
-        if (!g_str_has_prefix(answer, "HTTP/1.1 400") || strstr(answer, "HTTP/1.1 200"))
+        if (!g_str_has_prefix(answer, "HTTP/1.1 400") || strstr(answer, "HTTP/1.1 200") ||
+            strstr(answer, "malformed_json"))
             test_fail("%s\nwas answered\n%s", *framings, answer);
     }
     expect_status(price_get(s.a, "42"), 404);

@@ -107,10 +107,8 @@ TEST(a_late_null_marker_does_not_hide_a_new_product) {
 static void expect_no_sharing_across_a_write(struct stack s) {
     struct stalled early = stall_reader(s.a, "42");
     price_set(s.b, "42", "10");
-    struct call *late = price_get_begin(s.a, "42");
-    eventually(call_done(late) || instance_metric(s.a, "priced_http_requests_parked") == 2);
+    expect_price(price_get(s.a, "42"), "10.00");
     tap_release(early.tap);
-    expect_price(call_finish(late), "10.00");
     expect_status(call_finish(early.call), 200);
 }
 
@@ -171,8 +169,14 @@ TEST(a_slow_load_with_no_writer_about_still_fills) {
     expect_contains(cache_entry(s.cache, "42"), " CNY 100.00 ");
 }
 
-TEST(a_late_fill_never_lowers_the_stamp) {
-    struct stack s = start();
+// Revisions reach 16 digits, and Lua keeps 14 when it turns a number into text.
+TEST(a_late_fill_never_lowers_the_stamp_however_large) {
+    struct db *db = db_shared();
+    process_output(LIST(priced_binary(), "migrate", "--mysql-url", db_url(db, db->port)));
+    db_query(db, "UPDATE prices_revision SET head = 8000000000000000");
+    process_output(LIST(priced_binary(), "epoch", "--mysql-url", db_url(db, db->port)));
+    struct stack s = stack_start_on(db, cache_start(NULL), 2, NULL);
+    expect(reply_number(price_set(s.b, "42", "100"), "/version") > 8000000000000000);
     struct stalled reader = stall_reader(s.a, "42");
     price_set(s.b, "other", "1");
     expect_price(price_get(s.b, "42"), "100.00");

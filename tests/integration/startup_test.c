@@ -5,6 +5,8 @@
 static const char *expect_refusal(const struct db *db, const char *const *options) {
     struct instance *instance = instance_new(db, cache_start(NULL), options);
     instance_launch(instance);
+    eventually(!process_running(instance->process) || port_open(instance->port));
+    expect(!process_running(instance->process));
     struct outcome outcome = process_finish(instance->process);
     assert_in_range(outcome.status, 1, 2);
     return outcome.err;
@@ -129,9 +131,9 @@ static void expect_nothing_from_a_replica(struct stack s) {
 }
 
 TEST(a_demoted_primary_is_noticed_on_open_connections_and_followed_back) {
-    struct stack s = stack_start_on(db_private(NULL), cache_start(NULL), 1, NULL);
+    struct stack s = stack_start_on(db_private(NULL), cache_start(NULL), 1, LIST("PRICED_MYSQL_READERS=1"));
     price_set(s.a, "42", "100");
-    expect_status(price_get(s.a, "opens a connection for loads"), 404);
+    expect_status(price_get(s.a, "opens the one connection for loads"), 404);
     // Held, so that the load has to notice by itself.
     struct tap *beat = proxy_hold_request(s.a->mysql, "/* beat */");
     tap_wait(beat, 1);
