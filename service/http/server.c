@@ -15,7 +15,7 @@ enum {
     BACKLOG = 4096,
     MOST_IN_TRANSIT = 16,
     RESERVED_FILES = 64, /* for the stores, so that clients can never take their descriptors */
-    RESERVED_FILES_PER_WORKER = 12,
+    RESERVED_FILES_PER_WORKER = 48, /* in a cluster, it connects to every primary */
     PAUSE_MS = 1,
     LAST_REQUESTS_MS = 250,
 };
@@ -82,13 +82,16 @@ struct server *server_bind(const struct settings *settings, const struct tokens 
 static bool accept_some(struct server *server) {
     while (server->in_transit < MOST_IN_TRANSIT) {
         int client = accept4(server->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (client < 0 && errno != EAGAIN)
-            LOG(LOG_WARN, "cannot accept a connection", "cause", g_strerror(errno));
-        if (client < 0)
-            return errno == EAGAIN;
+        int failure = client < 0 ? errno : 0;
+        if (failure && failure != EAGAIN)
+            LOG(LOG_WARN, "cannot accept a connection", "cause", g_strerror(failure));
+        if (failure && failure != EMFILE)
+            return failure == EAGAIN;
         server->in_transit++;
         worker_adopt(server->workers->pdata[server->next_worker++ % server->workers->len], client,
                      &server->in_transit);
+        if (failure)
+            break;
     }
     return false;
 }

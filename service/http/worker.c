@@ -224,7 +224,10 @@ static void on_adopt(struct task *task) {
     g_autofree struct adoption *adoption = CONTAINER_OF(task, struct adoption, task);
     struct worker *worker = adoption->worker;
     bool full = worker->waiting.length >= worker->station.most_connections;
-    if (full && !evict_slowest(worker, false, NULL)) {
+    if (adoption->socket < 0) {
+        evict_slowest(worker, false, NULL);
+        run_daemon(-1, 0, worker);
+    } else if (full && !evict_slowest(worker, false, NULL)) {
         close(adoption->socket);
     } else {
         struct sockaddr_storage peer = {0};

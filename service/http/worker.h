@@ -11,7 +11,8 @@ struct worker_shape {
 /* NULL if libmicrohttpd refuses, which means a bad certificate or key. */
 struct worker *worker_start(const struct api *api, struct worker_shape shape);
 
-/* Any thread. The worker takes over the socket, and then lowers `*in_transit`. */
+/* Any thread. The worker takes over the socket, and then lowers `*in_transit`. A socket of -1 is one that
+ * could not be accepted for want of descriptors: the worker closes its idlest connection. */
 void worker_adopt(struct worker *worker, int socket, atomic_uint *in_transit);
 
 /* Lets the requests under way finish, and closes the connections. */
