@@ -14,7 +14,7 @@
 enum {
     BACKLOG = 4096,
     MOST_IN_TRANSIT = 16,
-    RESERVED_FILES = 64, /* for the stores, so that clients can never take their descriptors */
+    RESERVED_FILES = 64,            /* for the stores, so that clients can never take their descriptors */
     RESERVED_FILES_PER_WORKER = 48, /* in a cluster, it connects to every primary */
     PAUSE_MS = 1,
     LAST_REQUESTS_MS = 250,

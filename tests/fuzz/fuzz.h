@@ -7,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size); // NOLINT(readability-identifier-naming)
 
-#define must(condition) ((condition) ? (void)0 : g_error("%s:%d: %s", __FILE__, __LINE__, #condition))
+#define must(condition) g_assert(condition)
 
 // All the bytes, and a NUL after them.
 static inline char *terminated(const uint8_t *data, size_t size) {

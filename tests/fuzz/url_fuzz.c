@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 // NOLINTBEGIN(readability-non-const-parameter)
-static enum MHD_Result on_head(void *station, struct MHD_Connection *connection, const char *path, const char *method,
-                               const char *version, const char *bytes, size_t *size, void **state) {
+static enum MHD_Result on_head(void *station, struct MHD_Connection *connection, const char *path,
+                               const char *method, const char *version, const char *bytes, size_t *size,
+                               void **state) {
     (void)version, (void)bytes, (void)size, (void)state;
     struct request request = {.station = station, .connection = connection, .method = method, .path = path};
     if (admit(&request) == ADMIT_HANG_UP || request.response) {
@@ -33,8 +34,8 @@ static struct MHD_Daemon *start_daemon(void) {
     static struct station station = {.api = &api};
     api.lists = price_lists_parse("CNY", "de:EUR", NULL);
     api.tokens = tokens_parse("", NULL);
-    return MHD_start_daemon(MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_head, &station, MHD_OPTION_UNESCAPE_CALLBACK,
-                            undecoded, NULL, MHD_OPTION_END);
+    return MHD_start_daemon(MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_head, &station,
+                            MHD_OPTION_UNESCAPE_CALLBACK, undecoded, NULL, MHD_OPTION_END);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

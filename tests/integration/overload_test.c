@@ -16,7 +16,8 @@ enum { MEMORY_CAP_MB = 512 }; // of writable address space, thread stacks includ
 #endif
 
 static void limit(const struct instance *instance, int resource, rlim_t most) {
-    expect(prlimit(instance->process->pid, (__rlimit_resource_t)resource, &(struct rlimit){most, most}, NULL) == 0);
+    expect(prlimit(instance->process->pid, (__rlimit_resource_t)resource, &(struct rlimit){most, most},
+                   NULL) == 0);
 }
 
 static struct stack start_capped(const char *const *options) {
@@ -55,7 +56,9 @@ static void flood_step(struct client *client, void *context) {
     int turn = flood->next++;
     g_autoptr(GString) body = g_string_new(flood->writes ? "{\"prices\":[" : "{\"ids\":[");
     for (int i = 0; i < 250; i++)
-        g_string_append_printf(body, flood->writes ? "%s{\"product_id\":\"%d-%d\",\"price\":1}" : "%s\"%d-%d\"", i ? "," : "", turn, i);
+        g_string_append_printf(body,
+                               flood->writes ? "%s{\"product_id\":\"%d-%d\",\"price\":1}" : "%s\"%d-%d\"",
+                               i ? "," : "", turn, i);
     g_string_append(body, "]}");
     struct reply *reply = client_call(client, flood->instance,
                                       flood->writes ? REQUEST("PATCH", "/prices", .body = body->str)
@@ -127,7 +130,8 @@ TEST(running_out_of_descriptors_costs_the_idlest_connections) {
 
 TEST(uploads_that_stall_cannot_use_up_memory) {
     struct stack s = start_capped(NULL);
-    const char *request = fmt("POST /prices/lookup HTTP/1.1\r\nHost: x\r\nContent-Length: 1000000\r\n\r\n%s", repeated(" ", 999999));
+    const char *request = fmt("POST /prices/lookup HTTP/1.1\r\nHost: x\r\nContent-Length: 1000000\r\n\r\n%s",
+                              repeated(" ", 999999));
     for (int i = 0; i < 700; i++) {
         int client = scope_own_fd(port_connect(s.a->port));
         send(client, request, strlen(request), MSG_NOSIGNAL);
@@ -139,7 +143,9 @@ TEST(uploads_that_stall_cannot_use_up_memory) {
 TEST(clients_that_never_read_stop_nobody) {
     struct stack s = start_capped(NULL);
     const char *body = fmt("{\"ids\":[%s\"hot\"]}", repeated("\"hot\",", 249));
-    const char *requests = repeated(fmt("POST /prices/lookup HTTP/1.1\r\nHost: x\r\nContent-Length: %zu\r\n\r\n%s", strlen(body), body), 200);
+    const char *requests = repeated(
+        fmt("POST /prices/lookup HTTP/1.1\r\nHost: x\r\nContent-Length: %zu\r\n\r\n%s", strlen(body), body),
+        200);
     for (int i = 0; i < 50; i++) {
         int client = scope_own_fd(port_connect(s.a->port));
         expect(send(client, requests, strlen(requests), MSG_NOSIGNAL | MSG_DONTWAIT) > 0);
@@ -156,7 +162,9 @@ TEST(abandoned_long_polls_leave_room) {
     struct stack s = start_capped(LIST("PRICED_MAX_CONNECTIONS=64"));
     for (int i = 0; i < 300; i++) {
         size_t mark = scope_mark();
-        raw_send(s.a, "GET /changes?after=now&wait=60 HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer " READ_TOKEN "\r\n\r\n");
+        raw_send(s.a,
+                 "GET /changes?after=now&wait=60 HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer " READ_TOKEN
+                 "\r\n\r\n");
         expect_price(price_get(s.a, "hot"), "10.00");
         scope_release(mark);
     }
