@@ -102,6 +102,11 @@ CREATE TABLE IF NOT EXISTS price_pins (
     PRIMARY KEY (price_list, product_id)
 ) ENGINE = InnoDB;
 
+-- Batches that have lost some of their changes to pruning, and so can no longer be reverted.
+CREATE TABLE IF NOT EXISTS price_pruned_batches (
+    batch VARBINARY(96) NOT NULL PRIMARY KEY
+) ENGINE = InnoDB;
+
 -- The counter. Its name sorts last, so a dump restores it last and the epoch that follows sees whole tables.
 -- `server` names the MySQL process that the epoch belongs to; `settled` says that older leases have run out.
 CREATE TABLE IF NOT EXISTS prices_revision (

@@ -272,7 +272,8 @@ void writer_submit(struct writer *writer, struct write *write) {
     write->replayed = write->must_outwait_leases = false;
     write->committed_at = 0;
     metric_add(METRIC_QUEUE_WRITES, (int64_t)write->count);
-    if ((writer->products += write->count) > MOST_PRODUCTS || db_pool_is_congested(pool)) {
+    writer->products += write->count;
+    if (writer->products > MOST_PRODUCTS || db_pool_is_congested(pool)) {
         metric_add(METRIC_SHED, 1);
         write->result = WRITE_OVERLOADED;
         answer(write);
