@@ -7,9 +7,11 @@
 #include "mysql/sql.h"
 
 #include <errmsg.h>
+#include <errno.h>
 #include <mysql.h>
 #include <mysqld_error.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { CONNECT_TIMEOUT_S = 2, DEFAULT_PORT = 3306, QUICK_FAILURE_MS = 500 };
 
@@ -46,6 +48,10 @@ struct db_server *db_server_new(const char *url, const char *ca_file, GError **e
     }
     if (*ca_file && !tls) {
         settings_refuse(error, "PRICED_MYSQL_CA is set, but PRICED_MYSQL_URL does not start with mysqls://");
+        return NULL;
+    }
+    if (*ca_file && access(ca_file, R_OK) != 0) {
+        settings_refuse(error, "PRICED_MYSQL_CA: cannot read %s: %s", ca_file, g_strerror(errno));
         return NULL;
     }
     mysql_library_init(0, NULL, NULL);

@@ -1,55 +1,29 @@
 #include "redis/client.h"
 
+#include "base/log.h"
+#include "redis/cluster.h"
 #include "redis/command.h"
+#include "redis/sentinel.h"
 
 #include <hiredis/hiredis.h>
+
+enum { FOLLOW_MS = 20 };
 
 struct redis {
     const struct redis_config *config;
     struct loop *loop;
-    struct link *primary, *subscriber;
+    struct cluster *cluster;
+    struct sentinels *sentinels;
+    struct link *primary; /* NULL in a cluster, and until a Sentinel has answered */
+    struct link *subscriber;
+    struct event *follow;
     void (*on_message)(void *context, const char *text);
     void *context;
 };
 
-struct redis *redis_new(const struct redis_config *config, struct loop *loop) {
-    struct redis *redis = g_new(struct redis, 1);
-    *redis = (struct redis){.config = config,
-                            .loop = loop,
-                            .primary = link_new(config, loop, config->host, config->port, NULL, NULL)};
-    return redis;
-}
-
-void redis_free(struct redis *redis) {
-    g_clear_pointer(&redis->subscriber, link_free);
-    link_free(redis->primary);
-    g_free(redis);
-}
-
-unsigned redis_slot(const struct redis *redis, const char *tag, size_t length) {
-    (void)redis, (void)tag, (void)length;
-    return 0;
-}
-
-void redis_list_primaries(const struct redis *redis, GArray *slots) {
-    (void)redis;
-    g_array_append_vals(slots, &(unsigned){0}, 1);
-}
-
-bool redis_send(struct redis *redis, unsigned slot, const GString *command, redis_reply_fn *on_reply,
-                void *context) {
-    (void)slot;
-    return link_send(redis->primary, command, on_reply, context);
-}
-
-void redis_flush(struct redis *redis) {
-    link_flush(redis->primary);
-}
-
-/* The name may lead to the new primary by now. */
-void redis_note_demotion(struct redis *redis, unsigned slot) {
-    (void)slot;
-    link_reconnect(redis->primary, "the server is a replica");
+/* Where messages are sent and heard, or NULL. */
+static struct link *find_hub(const struct redis *redis) {
+    return redis->cluster ? slots_first_up(cluster_slots(redis->cluster)) : redis->primary;
 }
 
 static void on_push(void *context, const redisReply *reply) {
@@ -59,12 +33,107 @@ static void on_push(void *context, const redisReply *reply) {
         redis->on_message(redis->context, reply->element[2]->str);
 }
 
+static bool leads_to(const struct link *link, const struct redis_address *address) {
+    return link && redis_address_equal(link_address(link), address);
+}
+
+static void place_subscriber(struct redis *redis) {
+    const struct link *hub = find_hub(redis);
+    if (!redis->on_message || !hub || leads_to(redis->subscriber, link_address(hub)))
+        return;
+    g_clear_pointer(&redis->subscriber, link_free);
+    redis->subscriber = link_new_subscriber(redis->config, redis->loop, link_address(hub), on_push, redis);
+}
+
+static void follow_sentinels(struct redis *redis) {
+    const struct redis_address *address = sentinels_primary(redis->sentinels);
+    if (!address)
+        return;
+    if (!leads_to(redis->primary, address)) {
+        if (redis->on_message) /* one loop speaks for all */
+            LOG(LOG_INFO, "the Sentinels name a Redis primary", "host", address->host, "port",
+                LOG_NUMBER(address->port));
+        g_clear_pointer(&redis->primary, link_free);
+        redis->primary = link_new(redis->config, redis->loop, address, &redis->config->login);
+    } else if (!link_is_up(redis->primary) && !link_is_starting(redis->primary)) {
+        sentinels_doubt(redis->sentinels);
+    }
+}
+
+/* Links are replaced from a timer, which is never inside one of their callbacks. */
+static void follow(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct redis *redis = context;
+    if (redis->sentinels)
+        follow_sentinels(redis);
+    place_subscriber(redis);
+}
+
+struct redis *redis_new(const struct redis_config *config, struct loop *loop) {
+    struct redis *redis = g_new(struct redis, 1);
+    *redis = (struct redis){.config = config, .loop = loop};
+    if (config->topology == REDIS_SINGLE) {
+        redis->primary = link_new(config, loop, config->seeds, &config->login);
+        return redis;
+    }
+    if (config->topology == REDIS_SENTINEL)
+        redis->sentinels = sentinels_new(config, loop);
+    else
+        redis->cluster = cluster_new(config, loop);
+    redis->follow = timer_every(loop, FOLLOW_MS, follow, redis);
+    return redis;
+}
+
+void redis_free(struct redis *redis) {
+    g_clear_pointer(&redis->follow, event_free);
+    g_clear_pointer(&redis->subscriber, link_free);
+    g_clear_pointer(&redis->primary, link_free);
+    g_clear_pointer(&redis->cluster, cluster_free);
+    g_clear_pointer(&redis->sentinels, sentinels_free);
+    g_free(redis);
+}
+
+unsigned redis_slot(const struct redis *redis, const char *tag, size_t length) {
+    return redis->cluster ? slots_hash(tag, length) : 0;
+}
+
+void redis_list_primaries(const struct redis *redis, GArray *slots) {
+    if (redis->cluster)
+        slots_list_primaries(cluster_slots(redis->cluster), slots);
+    else
+        g_array_append_vals(slots, &(unsigned){0}, 1);
+}
+
+bool redis_send(struct redis *redis, unsigned slot, const GString *command, redis_reply_fn *on_reply,
+                void *context) {
+    if (redis->cluster)
+        return cluster_send(redis->cluster, slot, command, on_reply, context);
+    return redis->primary && link_send(redis->primary, command, on_reply, context);
+}
+
+void redis_flush(struct redis *redis) {
+    if (redis->cluster)
+        slots_flush(cluster_slots(redis->cluster));
+    else if (redis->primary)
+        link_flush(redis->primary);
+}
+
+/* A single server's name may lead to the new primary by now. */
+void redis_note_demotion(struct redis *redis, unsigned slot) {
+    (void)slot;
+    if (redis->sentinels)
+        sentinels_doubt(redis->sentinels);
+    if (redis->cluster)
+        slots_doubt(cluster_slots(redis->cluster));
+    else
+        link_reconnect(redis->primary, "the server is a replica");
+}
+
 void redis_subscribe(struct redis *redis, void (*on_message)(void *context, const char *text),
                      void *context) {
     redis->on_message = on_message;
     redis->context = context;
-    redis->subscriber =
-        link_new(redis->config, redis->loop, redis->config->host, redis->config->port, on_push, redis);
+    place_subscriber(redis);
 }
 
 bool redis_is_subscribed(const struct redis *redis) {
@@ -72,9 +141,10 @@ bool redis_is_subscribed(const struct redis *redis) {
 }
 
 void redis_publish(struct redis *redis, const char *text) {
+    struct link *hub = find_hub(redis);
     g_autoptr(GString) command = command_new(3, "PUBLISH");
     command_add_text(command, redis->config->channel);
     command_add_text(command, text);
-    if (!link_send(redis->primary, command, NULL, NULL))
+    if (!hub || !link_send(hub, command, NULL, NULL))
         return; /* Lost, as any message may be. */
 }

@@ -14,7 +14,8 @@ unsigned redis_slot(const struct redis *redis, const char *tag, size_t length);
 /* Appends to `slots` (unsigned) one slot of each primary. */
 void redis_list_primaries(const struct redis *redis, GArray *slots);
 
-/* As link_send(), to the primary of `slot`. `command` must live until the callback. */
+/* As link_send(), to the primary of `slot`. A cluster's redirections are followed, so commands may overtake
+ * one another. `command` must live until the callback. */
 G_GNUC_WARN_UNUSED_RESULT bool redis_send(struct redis *redis, unsigned slot, const GString *command,
                                           redis_reply_fn *on_reply, void *context);
 void redis_flush(struct redis *redis);

@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "redis/tunnel.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <event2/dns.h>
 #include <hiredis/adapters/libevent.h>
 #include <hiredis/async.h>
@@ -15,17 +17,18 @@ enum { FIRST_RETRY_MS = 20, LAST_RETRY_MS = 500, WATCH_MS = 100, SUBSCRIBER_SILE
 struct link {
     const struct redis_config *config;
     struct loop *loop;
-    char *host;
-    int port;
+    struct redis_address address;
+    const struct redis_login *login;
     redis_reply_fn *on_message;
     void *context;
 
     struct evdns_base *dns;
     struct evdns_getaddrinfo_request *lookup;
     redisAsyncContext *connection;
+    struct tunnel *tunnel;
     struct event *retry, *watch;
     bool up;
-    unsigned failures, unanswered;
+    unsigned failures, unanswered, cause_hash;
     int64_t heard_at;
 };
 
@@ -37,9 +40,16 @@ struct call {
 
 /* hiredis frees a connection that failed, so this only forgets it. */
 static void note_lost(struct link *link, const char *cause) {
-    if (link->failures == 0)
-        LOG(LOG_WARN, "Redis is out of reach", "host", link->host, "port", LOG_NUMBER(link->port), "cause",
-            cause);
+    if (link->tunnel && tunnel_failure(link->tunnel))
+        cause = tunnel_failure(link->tunnel);
+    else if (link->tunnel && !link->up && link->heard_at + link->config->timeout_ms < clock_ms())
+        cause = "no answer in time; does the server speak TLS?";
+    /* A server that is back but refuses the login must not pass for one that is still away. */
+    if (link->failures == 0 || g_str_hash(cause) != link->cause_hash)
+        LOG(LOG_WARN, "Redis is out of reach", "host", link->address.host, "port",
+            LOG_NUMBER(link->address.port), "cause", cause);
+    link->cause_hash = g_str_hash(cause);
+    g_clear_pointer(&link->tunnel, tunnel_free);
     link->connection = NULL;
     link->up = false;
     link->unanswered = 0;
@@ -73,7 +83,8 @@ static void on_disconnect(const redisAsyncContext *connection, int status) {
 
 static void note_up(struct link *link) {
     if (link->failures > 0)
-        LOG(LOG_INFO, "Redis is reachable again", "host", link->host, "port", LOG_NUMBER(link->port));
+        LOG(LOG_INFO, "Redis is reachable again", "host", link->address.host, "port",
+            LOG_NUMBER(link->address.port));
     link->up = true;
     link->failures = 0;
 }
@@ -112,11 +123,17 @@ static void on_logged_in(redisAsyncContext *connection, void *reply, void *conte
         note_up(link);
 }
 
+static bool secure(struct link *link, redisAsyncContext *connection) {
+    link->tunnel = tunnel_new(link->config->tls, link->loop, connection->c.fd, link->address.host);
+    connection->c.flags |= REDIS_CONNECTED; /* as a socket pair is from the start */
+    return link->tunnel != NULL;
+}
+
 static void connect_to(struct link *link, const char *address) {
-    const struct redis_config *config = link->config;
-    redisAsyncContext *connection = redisAsyncConnect(address, link->port);
-    if (connection->err) {
-        note_lost(link, connection->errstr);
+    const struct redis_login *login = link->login;
+    redisAsyncContext *connection = redisAsyncConnect(address, link->address.port);
+    if (connection->err || (link->config->tls && !secure(link, connection))) {
+        note_lost(link, connection->err ? connection->errstr : g_strerror(errno));
         redisAsyncFree(connection);
         return;
     }
@@ -125,12 +142,12 @@ static void connect_to(struct link *link, const char *address) {
     link->heard_at = clock_ms();
     redisLibeventAttach(connection, loop_base(link->loop));
     redisAsyncSetDisconnectCallback(connection, on_disconnect);
-    if (config->user && config->password)
-        redisAsyncCommand(connection, on_login_step, link, "AUTH %s %s", config->user, config->password);
-    else if (config->password)
-        redisAsyncCommand(connection, on_login_step, link, "AUTH %s", config->password);
-    if (config->database)
-        redisAsyncCommand(connection, on_login_step, link, "SELECT %u", config->database);
+    if (login->user && login->password)
+        redisAsyncCommand(connection, on_login_step, link, "AUTH %s %s", login->user, login->password);
+    else if (login->password)
+        redisAsyncCommand(connection, on_login_step, link, "AUTH %s", login->password);
+    if (login->database)
+        redisAsyncCommand(connection, on_login_step, link, "SELECT %u", login->database);
     redisAsyncCommand(connection, on_logged_in, link, "PING");
 }
 
@@ -156,15 +173,15 @@ static void on_resolved(int error, struct evutil_addrinfo *addresses, void *cont
 static void on_retry(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct link *link = context;
-    if (g_hostname_is_ip_address(link->host)) {
-        connect_to(link, link->host);
+    if (g_hostname_is_ip_address(link->address.host)) {
+        connect_to(link, link->address.host);
         return;
     }
     if (!link->dns)
         link->dns = evdns_base_new(loop_base(link->loop), EVDNS_BASE_INITIALIZE_NAMESERVERS);
     if (link->dns)
         link->lookup =
-            evdns_getaddrinfo(link->dns, link->host, NULL,
+            evdns_getaddrinfo(link->dns, link->address.host, NULL,
                               &(struct evutil_addrinfo){.ai_socktype = SOCK_STREAM}, on_resolved, link);
     else
         note_lost(link, "no name server is configured");
@@ -181,18 +198,22 @@ static void on_watch(evutil_socket_t unused, short events, void *context) {
         link_reconnect(link, "no answer in time");
 }
 
-struct link *link_new(const struct redis_config *config, struct loop *loop, const char *host, int port,
-                      redis_reply_fn *on_message, void *context) {
+struct link *link_new(const struct redis_config *config, struct loop *loop,
+                      const struct redis_address *address, const struct redis_login *login) {
     struct link *link = g_new(struct link, 1);
-    *link = (struct link){.config = config,
-                          .loop = loop,
-                          .host = g_strdup(host),
-                          .port = port,
-                          .on_message = on_message,
-                          .context = context};
+    *link = (struct link){.config = config, .loop = loop, .address = *address, .login = login};
     link->retry = evtimer_new(loop_base(loop), on_retry, link);
     link->watch = timer_every(loop, WATCH_MS, on_watch, link);
     timer_start(link->retry, 0);
+    return link;
+}
+
+struct link *link_new_subscriber(const struct redis_config *config, struct loop *loop,
+                                 const struct redis_address *address, redis_reply_fn *on_message,
+                                 void *context) {
+    struct link *link = link_new(config, loop, address, &config->login);
+    link->on_message = on_message;
+    link->context = context;
     return link;
 }
 
@@ -200,14 +221,22 @@ void link_free(struct link *link) {
     link->up = false;
     if (link->connection)
         redisAsyncFree(g_steal_pointer(&link->connection));
+    g_clear_pointer(&link->tunnel, tunnel_free);
     if (link->lookup)
         evdns_getaddrinfo_cancel(link->lookup);
     if (link->dns)
         evdns_base_free(link->dns, 0);
     event_free(link->retry);
     event_free(link->watch);
-    g_free(link->host);
     g_free(link);
+}
+
+const struct redis_address *link_address(const struct link *link) {
+    return &link->address;
+}
+
+bool link_is_starting(const struct link *link) {
+    return !link->up && link->failures == 0;
 }
 
 bool link_is_up(const struct link *link) {

@@ -1,0 +1,16 @@
+/* Asks every Sentinel, over and over, where the primary is. It belongs to one loop. */
+#pragma once
+
+#include "redis/link.h"
+
+struct sentinels;
+
+struct sentinels *sentinels_new(const struct redis_config *config, struct loop *loop);
+void sentinels_free(struct sentinels *sentinels);
+
+/* The primary of the latest failover that any of them has told of; NULL until one has answered. */
+const struct redis_address *sentinels_primary(const struct sentinels *sentinels);
+
+/* That server does not serve as the primary, so the word of an earlier failover may be taken again: Sentinels
+ * that are set up anew count from 0. */
+void sentinels_doubt(struct sentinels *sentinels);

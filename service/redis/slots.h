@@ -1,0 +1,34 @@
+/* One loop's map of a Redis Cluster: which node serves each slot, and the links to the nodes. It keeps itself
+ * up to date. A link that it returns is valid until the end of the loop's present callback. */
+#pragma once
+
+#include "redis/link.h"
+
+enum { SLOT_COUNT = 16384 };
+
+struct slots;
+
+unsigned slots_hash(const char *tag, size_t length);
+
+struct slots *slots_new(const struct redis_config *config, struct loop *loop);
+void slots_free(struct slots *slots);
+
+/* NULL while no owner is known. */
+struct link *slots_owner(struct slots *slots, unsigned slot);
+
+/* The link to any node, opened if need be. */
+struct link *slots_reach(struct slots *slots, const struct redis_address *address);
+
+/* The first primary that is up, or NULL. Instances that agree on it spare their messages the cluster's bus.
+ */
+struct link *slots_first_up(const struct slots *slots);
+
+/* Appends to `list` (unsigned) the lowest slot of each primary. */
+void slots_list_primaries(const struct slots *slots, GArray *list);
+
+void slots_note_move(struct slots *slots, unsigned slot, const struct redis_address *owner);
+
+/* The map may be wrong: have it read again soon, from another node. */
+void slots_doubt(struct slots *slots);
+
+void slots_flush(struct slots *slots);
