@@ -161,8 +161,7 @@ static void stop_listening(struct server *server) {
 }
 
 void server_drain(struct server *server) {
-    if (server->api)
-        server->api->draining = true;
+    server->api->draining = true;
     if (server->loop)
         stop_listening(server);
     for (unsigned i = 0; i < server->workers->len; i++)

@@ -29,5 +29,5 @@ void memory_mark_due(struct memory *memory, struct key key);
 
 void memory_drop(struct memory *memory, struct key key);
 
-/* Appends references to the shard's entries that have been hit since `since`. */
-void memory_list_hot(struct memory *memory, unsigned shard, int64_t since, GPtrArray *entries);
+/* Appends references to one shard's entries that have been hit since `since`. */
+void memory_list_hot(struct memory *memory, unsigned index, int64_t since, GPtrArray *entries);

@@ -151,10 +151,10 @@ TEST(clients_that_never_read_stop_nobody) {
         expect(send(client, requests, strlen(requests), MSG_NOSIGNAL | MSG_DONTWAIT) > 0);
     }
     // Every one of them is stuck once no more prices are being read.
-    double reads = -1;
-    for (double now; (now = instance_metric(s.a, "priced_reads_total")) != reads; reads = now)
+    int64_t reads = -1;
+    for (int64_t now; (now = (int64_t)instance_metric(s.a, "priced_reads_total")) != reads; reads = now)
         sleep_ms(300);
-    expect(reads > 250 && reads < 50 * 200 * 250);
+    expect(reads > 250 && reads < 50LL * 200 * 250);
     expect_good_clients_served(s.a);
 }
 
