@@ -77,6 +77,7 @@ void request_add_header(struct request *request, const char *name, const char *v
 static void resume(struct request *request) {
     if (!request->parked)
         return;
+    request->parked = false;
     MHD_resume_connection(request->connection);
     event_active(request->station->run_daemon, 0, 0);
     metric_add(METRIC_PARKED, -1);

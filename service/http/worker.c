@@ -126,10 +126,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         request->started_at_us = clock_us(); /* However slowly the body came, the work starts now. */
     if (!request->response)
         request->route->handle(request);
-    if (!request->response)
-        return MHD_YES;
-    request->parked = false;
-    return send_response(worker, client);
+    return request->response ? send_response(worker, client) : MHD_YES;
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,
