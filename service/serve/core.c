@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "coherence/beat.h"
+#include "outside/outside.h"
 #include "read/keeper.h"
 #include "read/rebuilder.h"
 #include "write/writer.h"
@@ -82,6 +83,7 @@ struct core *core_start(const struct settings *settings, struct db_server *mysql
     core->keeper = keeper_new(&core->reads, core->writes.queries);
     loop_start(loop, "core");
     take_lease(coherence);
+    core->outside = outside_start(&core->reads, mysql, core->steps, core->gossip);
     return core;
 }
 
@@ -92,6 +94,7 @@ static gboolean is_idle(void *context) {
 }
 
 void core_stop(struct core *core) {
+    outside_stop(core->outside);
     beat_stop(core->coherence.beat);
     loop_stop(core->loop, is_idle, core);
     db_pool_free(core->reads.loads);

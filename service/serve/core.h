@@ -12,6 +12,7 @@ struct core {
     struct loop *loop;
     struct steps *steps;
     struct gossip *gossip;
+    struct outside *outside;
     struct keeper *keeper;
 };
 

@@ -1,0 +1,17 @@
+/* Outside edits: what plain SQL does to `prices` is logged and served as a write would be.
+ *
+ *     follower (binlog) --keys--> backlog --> reconciler --> change log, Redis
+ *          | doubts                  ^
+ *          +------> sweep ---keys----+
+ *
+ * One elected instance follows, sweeps and prunes. Every instance audits. */
+#pragma once
+
+#include "coherence/gossip.h"
+#include "read/read.h"
+
+struct outside *outside_start(const struct read_path *path, struct db_server *mysql, struct steps *steps,
+                              struct gossip *gossip);
+
+/* While the beat and the core loop still run. */
+void outside_stop(struct outside *outside);

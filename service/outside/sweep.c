@@ -1,0 +1,106 @@
+#include "outside/sweep.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/metrics.h"
+
+enum {
+    PAGE_ROWS = 2000,
+    SHORTEST_REST_MS = 1000,
+    LONGEST_REST_MS = 60000,
+    COMMIT_MS = 50, /* the binlog tells of a commit a moment before a plain read can see it */
+    RETRY_MS = 250,
+};
+
+static void begin(struct sweep *sweep, int64_t now) {
+    sweep->under_way = true;
+    sweep->cursor = (struct drift_cursor){0};
+    sweep->started_at = sweep->page_at = now;
+    sweep->busy_ms = sweep->invalid = 0;
+}
+
+/* A doubt restarts a paced sweep, but lets a hurried one finish, so that a stream of doubts starves no row.
+ */
+static void take_up_doubt(struct sweep *sweep, int64_t now) {
+    struct watch *watch = sweep->watch;
+    watch->clearing_for = watch->doubted_at;
+    watch->doubted_at = 0;
+    begin(sweep, now);
+    sweep->page_at = now + COMMIT_MS;
+}
+
+static void report_invalid(struct sweep *sweep) {
+    if (sweep->invalid > 0 && sweep->invalid != sweep->invalid_before) {
+        g_autofree char *example = g_utf8_make_valid(sweep->first_invalid, -1);
+        LOG(LOG_WARN, "rows of prices are invalid, and are not served", "rows", LOG_NUMBER(sweep->invalid),
+            "first", example);
+    }
+    sweep->invalid_before = sweep->invalid;
+    metric_set(METRIC_INVALID_ROWS, sweep->invalid);
+}
+
+/* After a hurried sweep the rests start short again: its commit may have taken seconds to become visible. */
+static void finish(struct sweep *sweep, int64_t now) {
+    struct watch *watch = sweep->watch;
+    bool hurried = watch->clearing_for != 0;
+    if (hurried) /* However many doubts come, sweeps take half of one MySQL thread at most. */
+        sweep->hurry_again_at = now + sweep->busy_ms;
+    sweep->rest_ms =
+        hurried ? SHORTEST_REST_MS : CLAMP(sweep->rest_ms * 2, SHORTEST_REST_MS, LONGEST_REST_MS);
+    sweep->under_way = false;
+    watch->swept_from = sweep->started_at;
+    watch->clearing_for = 0;
+    report_invalid(sweep);
+    metric_add(METRIC_SWEEPS, 1);
+}
+
+static void compare_page(struct sweep *sweep, struct db *db, int64_t now) {
+    struct watch *watch = sweep->watch;
+    int64_t doubted_at = watch->clearing_for;
+    int64_t pace = watch->settings->sweep_rows_per_second;
+    struct drift_page page;
+    enum db_result result =
+        drift_read(db, &sweep->cursor, doubted_at ? PAGE_ROWS : (size_t)MIN(PAGE_ROWS, pace / 4), &page);
+    g_autoptr(GPtrArray) keys = page.keys;
+    if (result != DB_OK) {
+        sweep->page_at = clock_ms() + RETRY_MS;
+        return;
+    }
+    for (unsigned i = 0; i < keys->len; i++)
+        watch_suspect(watch, LANE_SWEPT, key_view(keys->pdata[i]),
+                      doubted_at ? doubted_at : watch->swept_from);
+    if (keys->len > 0)
+        watch_ring(watch);
+    if (sweep->invalid == 0)
+        g_strlcpy(sweep->first_invalid, page.first_invalid, sizeof sweep->first_invalid);
+    sweep->invalid += (int64_t)page.invalid;
+    sweep->busy_ms += clock_ms() - now;
+    sweep->page_at = doubted_at ? now : now + (int64_t)page.rows * 1000 / pace;
+    if (sweep->cursor.table == DRIFT_DONE)
+        finish(sweep, clock_ms());
+}
+
+static int64_t next_page_at(const struct sweep *sweep) {
+    if (sweep->under_way)
+        return sweep->page_at;
+    int64_t rest_ms = sweep->watch->mode == MODE_BINLOG ? sweep->rest_ms : SHORTEST_REST_MS;
+    return MAX(sweep->page_at, sweep->started_at + rest_ms);
+}
+
+int64_t sweep_step(struct sweep *sweep, struct db *db) {
+    struct watch *watch = sweep->watch;
+    int64_t now = clock_ms();
+    if (watch->doubted_at && !watch->clearing_for) {
+        if (now < sweep->hurry_again_at)
+            return sweep->hurry_again_at;
+        take_up_doubt(sweep, now);
+    }
+    if (now < next_page_at(sweep))
+        return next_page_at(sweep);
+    if (backlog_length(watch->backlog, LANE_SWEPT) >= PAGE_ROWS)
+        return now + RETRY_MS;
+    if (!sweep->under_way)
+        begin(sweep, now);
+    compare_page(sweep, db, now);
+    return now;
+}

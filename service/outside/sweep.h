@@ -1,0 +1,22 @@
+/* The comparison of `prices` with the logged states, a page at a time. It finds what the binlog cannot tell.
+ */
+#pragma once
+
+#include "mysql/drift.h"
+#include "outside/watch.h"
+
+/* Start from all zeros but for `watch`. */
+struct sweep {
+    struct watch *watch;
+    bool under_way;
+    struct drift_cursor cursor;
+    int64_t started_at, page_at;
+    int64_t rest_ms; /* from the start of one sweep to that of the next, while the binlog is followed */
+    int64_t busy_ms; /* spent in this sweep's queries */
+    int64_t hurry_again_at;
+    int64_t invalid, invalid_before;
+    char first_invalid[KEY_SIZE];
+};
+
+/* Compares a page if one is due. Returns when to call again, unless the bell rings first. */
+int64_t sweep_step(struct sweep *sweep, struct db *db);
