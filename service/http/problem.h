@@ -15,10 +15,13 @@
     X(UNAUTHORIZED, 401, "unauthorized", "A token is needed") \
     X(FORBIDDEN, 403, "forbidden", "This is not allowed") \
     X(NO_PRICE, 404, "price_not_found", "The product has no price") \
+    X(NO_BATCH, 404, "batch_not_found", "There is no such batch") \
     X(NO_ROUTE, 404, "route_not_found", "There is no such route") \
     X(METHOD_NOT_ALLOWED, 405, "method_not_allowed", "The route does not take this method") \
     X(SALE_RUNNING, 409, "sale_running", "A sale is running") \
     X(SALES_IN_OLD_CURRENCY, 409, "sales_in_old_currency", "The sales are in another currency") \
+    X(CURSOR_GONE, 410, "cursor_gone", "The cursor's past is gone") \
+    X(BATCH_PRUNED, 410, "batch_pruned", "The batch's history is no longer whole") \
     X(PRECONDITION_FAILED, 412, "precondition_failed", "The price is not as expected") \
     X(TOO_LARGE, 413, "too_large", "The request is too large") \
     X(INVALID_FIELD, 422, "invalid_field", "A field is unknown, repeated, missing or of the wrong type") \
@@ -32,6 +35,7 @@
     X(BUSY, 503, "product_busy", "The product is locked") \
     X(OVERLOADED, 503, "overloaded", "There is too much to do") \
     X(NOT_READY, 503, "not_ready", "This instance cannot serve reads") \
+    X(REVERT_INCOMPLETE, 504, "revert_incomplete", "The batch is partly reverted") \
     X(OUTCOME_UNKNOWN, 504, "outcome_unknown", "The write may stand")
 // clang-format on
 

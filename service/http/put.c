@@ -6,6 +6,7 @@
 #include "http/body.h"
 #include "http/handlers.h"
 #include "http/render.h"
+#include "write/revert.h"
 #include "write/writer.h"
 
 #include <inttypes.h>
@@ -113,11 +114,7 @@ static void render_changes(GString *body, const struct write *write) {
             continue;
         render_comma(body);
         g_string_append_c(body, '{');
-        render_key(body, edit->key);
-        TEXT_APPEND(body, ",\"old\":");
-        render_price(body, edit->key, &edit->before, now, RENDER_SALES);
-        TEXT_APPEND(body, ",\"new\":");
-        render_price(body, edit->key, &edit->after, now, RENDER_SALES);
+        render_change(body, edit->key, &edit->before, &edit->after, now);
         g_string_append_c(body, '}');
     }
     g_string_append_c(body, ']');
@@ -164,7 +161,7 @@ static void hash_texts(unsigned char digest[static RECEIPT_HASH_SIZE], const cha
 }
 
 /* A key belongs to the token's name, so that one client cannot replay, or block, another's. */
-static bool take_idempotency_key(struct request *request, struct write *write) {
+bool take_idempotency_key(struct request *request, const char *list, struct write *write) {
     const char *key = request->headers[HEADER_IDEMPOTENCY_KEY];
     if (key && (!*key || strlen(key) > IDEMPOTENCY_KEY_MAX)) {
         problem_reply(request, PROBLEM_BAD_REQUEST, "Idempotency-Key must have 1 to %d bytes.",
@@ -176,7 +173,7 @@ static bool take_idempotency_key(struct request *request, struct write *write) {
         return true;
     const char *owner[] = {request->caller->name, key};
     const char *meaning[] = {request->method,
-                             request->list->name,
+                             list,
                              request->segment,
                              request->params[PARAM_BATCH],
                              request->headers[HEADER_IF_MATCH],
@@ -203,7 +200,7 @@ static struct pending *pending_new(struct request *request, size_t count) {
 
 static void submit(struct pending *pending) {
     struct request *request = pending->request;
-    if (!take_idempotency_key(request, &pending->write))
+    if (!take_idempotency_key(request, request->list->name, &pending->write))
         return;
     request_park(request);
     writer_submit(request->station->api->writer, &pending->write);
@@ -234,7 +231,7 @@ void handle_delete(struct request *request) {
 
 static const char *choose_batch(struct request *request) {
     const char *given = request->params[PARAM_BATCH];
-    if (given && (!text_is_name(given, BATCH_NAME_MAX) || g_str_has_prefix(given, "undo-"))) {
+    if (given && (!text_is_name(given, BATCH_NAME_MAX) || g_str_has_prefix(given, REVERT_PREFIX))) {
         problem_reply(request, PROBLEM_BAD_PARAMETER,
                       "\"batch\" must be 1 to %d letters, digits, dots, dashes or "
                       "underscores, and not start with undo-.",
@@ -257,14 +254,18 @@ static void read_items(struct pending *pending, const cJSON *item, struct faults
     }
 }
 
+bool refuse_conditions(struct request *request) {
+    if (request->headers[HEADER_IF_MATCH] || request->headers[HEADER_IF_NONE_MATCH])
+        problem_reply(request, PROBLEM_BAD_REQUEST,
+                      "If-Match and If-None-Match are for one price; in a bulk write, give each item an "
+                      "\"if_version\".");
+    return request->response != NULL;
+}
+
 void handle_patch(struct request *request) {
     static const char *const names[] = {"prices", NULL};
-    if (request->headers[HEADER_IF_MATCH] || request->headers[HEADER_IF_NONE_MATCH]) {
-        problem_reply(request, PROBLEM_BAD_REQUEST,
-                      "A bulk write takes no If-Match or If-None-Match; give each "
-                      "item an \"if_version\".");
+    if (refuse_conditions(request))
         return;
-    }
     bool dry_run;
     const char *batch = request_switch(request, PARAM_DRY_RUN, &dry_run) ? choose_batch(request) : NULL;
     g_autoptr(cJSON) root = batch ? body_parse(request) : NULL;

@@ -76,3 +76,12 @@ void render_price(GString *out, struct key key, const struct price *price, int64
         TEXT_APPEND(out, ",\"stale\":true");
     g_string_append_c(out, '}');
 }
+
+void render_change(GString *out, struct key key, const struct price *before, const struct price *after,
+                   int64_t at) {
+    render_key(out, key);
+    TEXT_APPEND(out, ",\"old\":");
+    render_price(out, key, before, at, RENDER_SALES);
+    TEXT_APPEND(out, ",\"new\":");
+    render_price(out, key, after, at, RENDER_SALES);
+}

@@ -16,5 +16,9 @@ void render_price(GString *out, struct key key, const struct price *price, int64
 /* "product_id":...,"list":... */
 void render_key(GString *out, struct key key);
 
+/* The same, then "old":...,"new":... */
+void render_change(GString *out, struct key key, const struct price *before, const struct price *after,
+                   int64_t at);
+
 /* A comma, unless `out` ends where an array or an object opens. */
 void render_comma(GString *out);

@@ -1,0 +1,209 @@
+#include "mysql/batches.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "mysql/sql.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define OLD_COLUMNS "c.old_version, c.old_updated_at_ms, c.old_currency, c.old_price, c.old_sales"
+#define JOIN_PREVIOUS "LEFT JOIN price_changes p ON p.revision = c.old_version "
+
+/* A further statement about one edit. Each stops at its first row, so a product's long history costs nothing.
+ */
+struct doubt {
+    struct edit *edit;
+    bool about_later_row; /* otherwise about the start of its run */
+};
+
+struct reading {
+    struct batch_walk *walk;
+    uint64_t position;
+    bool damaged;
+    bool continues_run[BATCH_CHUNK];
+    GString *sql; /* the doubts' statements */
+    GArray *doubts;
+};
+
+/* This comes after any read of the rows: the pruner notes a batch before it deletes, so no loss goes
+ * unnoticed. */
+static enum db_result check_whole(struct db *db, struct batch_walk *walk) {
+    enum { PRUNED = 1, READ_ONLY };
+    g_autoptr(GString) sql =
+        g_string_new("SELECT IF(" DB_IS_READ_ONLY ", 2, COUNT(*)) FROM price_pruned_batches WHERE batch = ");
+    sql_append_text(sql, walk->name);
+    uint64_t answer = 0;
+    enum db_result result = db_query_number(db, sql->str, &answer);
+    walk->pruned = answer == PRUNED;
+    return answer == READ_ONLY ? db_reject_replica(db) : result;
+}
+
+enum db_result batches_find(struct db *db, struct batch_walk *walk) {
+    g_autoptr(GString) sql =
+        g_string_new("/* batch */ SELECT MAX(revision) FROM price_changes WHERE batch = ");
+    sql_append_text(sql, walk->name);
+    enum db_result result = db_query_number(db, sql->str, &walk->last);
+    return result == DB_OK ? check_whole(db, walk) : result;
+}
+
+static void take_restored(struct reading *reading, const struct db_row *row, struct edit *edit) {
+    reading->damaged |= !sql_price(row, 0, &edit->restored);
+    edit->restored = price_copy(edit->restored, reading->walk->texts);
+}
+
+/* Adds a statement about the batch's other rows for the edit's product. */
+static void add_doubt(struct reading *reading, struct edit *edit, bool about_later_row) {
+    GString *sql = reading->sql;
+    struct doubt doubt = {edit, about_later_row};
+    g_array_append_val(reading->doubts, doubt);
+    g_string_append_printf(sql,
+                           "%sSELECT " OLD_COLUMNS
+                           " FROM price_changes c FORCE INDEX (by_product) " JOIN_PREVIOUS
+                           "WHERE (c.price_list, c.product_id, c.batch) = (",
+                           sql->len ? ";" : "");
+    sql_append_key(sql, edit->key);
+    g_string_append_c(sql, ',');
+    sql_append_text(sql, reading->walk->name);
+    if (about_later_row)
+        g_string_append_printf(
+            sql, ") AND c.revision > %" PRIu64 " AND c.revision <= %" PRIu64 " ORDER BY c.revision LIMIT 1",
+            edit->if_version, reading->walk->last);
+    else
+        g_string_append_printf(sql,
+                               ") AND c.revision < %" PRIu64
+                               " AND NOT p.batch <=> c.batch ORDER BY c.revision DESC LIMIT 1",
+                               edit->if_version);
+}
+
+static void take_change(void *context, const struct db_row *row) {
+    enum { KEY = 5, REVISION = 7, CONTINUES_RUN, IS_LAST };
+    struct reading *reading = context;
+    struct batch_walk *walk = reading->walk;
+    char storage[KEY_SIZE];
+    struct key key;
+    reading->position = sql_number(row, REVISION);
+    if (!sql_key(row, KEY, &key, storage)) {
+        reading->damaged = true;
+    } else if (!walk->list || g_str_equal(row->cells[KEY], walk->list)) {
+        struct edit *edit = &walk->edits[walk->count];
+        reading->continues_run[walk->count++] = sql_number(row, CONTINUES_RUN);
+        *edit = (struct edit){.kind = EDIT_RESTORE,
+                              .key = key_copy(key, walk->texts),
+                              .has_if_version = true,
+                              .if_version = reading->position};
+        take_restored(reading, row, edit);
+        if (!sql_number(row, IS_LAST))
+            add_doubt(reading, edit, true);
+    }
+}
+
+static void take_answer(void *context, const struct db_row *row) {
+    struct reading *reading = context;
+    const struct doubt *doubt = &g_array_index(reading->doubts, struct doubt, row->statement);
+    if (doubt->about_later_row)
+        doubt->edit->has_if_version = false;
+    else
+        take_restored(reading, row, doubt->edit);
+}
+
+static enum db_result settle_doubts(struct db *db, struct reading *reading) {
+    enum db_result result =
+        reading->doubts->len ? db_query(db, reading->sql->str, take_answer, reading) : DB_OK;
+    g_array_set_size(reading->doubts, 0);
+    g_string_truncate(reading->sql, 0);
+    return result;
+}
+
+/* Only a product's last row walks back through its run, which keeps the whole linear. */
+static void keep_last_rows(struct reading *reading) {
+    struct batch_walk *walk = reading->walk;
+    size_t kept = 0;
+    for (size_t i = 0; i < walk->count; i++) {
+        if (!walk->edits[i].has_if_version)
+            continue;
+        walk->edits[kept] = walk->edits[i];
+        if (reading->continues_run[i])
+            add_doubt(reading, &walk->edits[kept], false);
+        kept++;
+    }
+    walk->count = kept;
+}
+
+/* Nearly always, a row is known to be the last because it is the product's newest, or the one before that. */
+enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk) {
+    g_autoptr(GString) sql = g_string_new(
+        "/* undo */ SELECT STRAIGHT_JOIN " OLD_COLUMNS ", c.price_list, c.product_id, c.revision, "
+        "p.batch <=> c.batch, s.version = c.revision OR (n.old_version = c.revision AND NOT n.batch <=> "
+        "c.batch) "
+        "FROM price_changes c FORCE INDEX (by_batch) " JOIN_PREVIOUS
+        "LEFT JOIN price_states s ON s.price_list = c.price_list AND s.product_id = c.product_id "
+        "LEFT JOIN price_changes n ON n.revision = s.version WHERE c.batch = ");
+    sql_append_text(sql, walk->name);
+    g_string_append_printf(
+        sql, " AND c.revision > %" PRIu64 " AND c.revision <= %" PRIu64 " ORDER BY c.revision LIMIT %d",
+        walk->position, walk->last, BATCH_CHUNK);
+    g_autoptr(GString) further = g_string_new(NULL);
+    g_autoptr(GArray) doubts = g_array_new(FALSE, FALSE, sizeof(struct doubt));
+    struct reading reading = {.walk = walk, .position = walk->last, .sql = further, .doubts = doubts};
+    g_string_chunk_clear(walk->texts);
+    walk->count = 0;
+    enum db_result result = db_query(db, sql->str, take_change, &reading);
+    if (result == DB_OK)
+        result = settle_doubts(db, &reading);
+    keep_last_rows(&reading);
+    if (result == DB_OK)
+        result = settle_doubts(db, &reading);
+    if (reading.damaged) {
+        LOG(LOG_ERROR, "a row of price_changes is damaged", "batch", walk->name);
+        return DB_REFUSED;
+    }
+    walk->position = reading.position;
+    return result == DB_OK ? check_whole(db, walk) : result;
+}
+
+enum db_result batches_note_pruning(struct db *db, uint64_t revision) {
+    g_autofree char *sql = g_strdup_printf(
+        "INSERT IGNORE INTO price_pruned_batches (batch) SELECT DISTINCT batch FROM price_changes "
+        "FORCE INDEX (PRIMARY) WHERE revision < %" PRIu64 " AND batch IS NOT NULL",
+        revision);
+    return db_query(db, sql, NULL, NULL);
+}
+
+struct claim {
+    struct ledger_receipt *receipt;
+    GStringChunk *texts;
+};
+
+static void take_receipt(void *context, const struct db_row *row) {
+    const struct claim *claim = context;
+    claim->receipt->found = true;
+    claim->receipt->same_request =
+        memcmp(claim->receipt->request_hash, row->cells[0], RECEIPT_HASH_SIZE) == 0;
+    claim->receipt->head = sql_number(row, 1);
+    claim->receipt->outcome = g_string_chunk_insert(claim->texts, row->cells[2]);
+}
+
+enum db_result batches_claim(struct db *db, struct ledger_receipt *receipt, GStringChunk *texts) {
+    g_autoptr(GString) sql = g_string_new(NULL);
+    if (receipt->head) {
+        TEXT_APPEND(sql, "INSERT IGNORE INTO price_idempotency (key_hash, request_hash, created_at_ms, head, "
+                         "outcome) VALUES (");
+        sql_append_bytes(sql, receipt->key_hash, RECEIPT_HASH_SIZE);
+        g_string_append_c(sql, ',');
+        sql_append_bytes(sql, receipt->request_hash, RECEIPT_HASH_SIZE);
+        g_string_append_printf(sql, ",%" PRId64 ",%" PRIu64 ",'');", clock_wall_ms(), receipt->head);
+    }
+    TEXT_APPEND(sql, "SELECT request_hash, head, outcome FROM price_idempotency WHERE key_hash = ");
+    sql_append_bytes(sql, receipt->key_hash, RECEIPT_HASH_SIZE);
+    return db_query(db, sql->str, take_receipt, &(struct claim){receipt, texts});
+}
+
+enum db_result batches_settle(struct db *db, const struct ledger_receipt *receipt) {
+    g_autoptr(GString) sql = g_string_new("UPDATE price_idempotency SET outcome = ");
+    sql_append_text(sql, receipt->outcome);
+    TEXT_APPEND(sql, " WHERE outcome = '' AND key_hash = ");
+    sql_append_bytes(sql, receipt->key_hash, RECEIPT_HASH_SIZE);
+    return db_query(db, sql->str, NULL, NULL);
+}

@@ -1,0 +1,38 @@
+/* What a revert reads and keeps: a batch's rows in the log, and its own receipt. */
+#pragma once
+
+#include "mysql/ledger.h"
+#include "price/edit.h"
+
+enum { BATCH_CHUNK = 1000 };
+
+/* A walk through a batch's rows, oldest first. Set `name`, `list` and `texts`, and leave the rest zero. */
+struct batch_walk {
+    const char *name;
+    const char *list;    /* NULL for all */
+    GStringChunk *texts; /* takes the texts of the edits, and is cleared for each chunk */
+    uint64_t last;       /* later rows are not the walk's business; 0 until the batch has been found */
+    uint64_t position;
+    bool pruned; /* some of its rows are gone */
+
+    size_t count;
+    struct edit edits[BATCH_CHUNK];
+};
+
+/* Sets `last` and `pruned`. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_find(struct db *db, struct batch_walk *walk);
+
+/* Reads the next rows, and gives an EDIT_RESTORE for each that is its product's last in the batch. It puts
+ * back the price from before the unbroken run of the batch's changes that ends there. Sets `pruned` too. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk);
+
+/* To be called before the log's rows below `revision` are deleted. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_note_pruning(struct db *db, uint64_t revision);
+
+/* Stores the receipt with an empty outcome, unless its key is taken or its `head` is 0, and then reads
+ * whatever the key has. The outcome goes into `texts`. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_claim(struct db *db, struct ledger_receipt *receipt,
+                                                       GStringChunk *texts);
+
+/* Gives a claimed receipt its outcome, unless it has one. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_settle(struct db *db, const struct ledger_receipt *receipt);

@@ -1,0 +1,39 @@
+/* Pages of the feed, of a product's history and of a list. Each costs the same however long the log is. */
+#pragma once
+
+#include "mysql/ledger.h"
+
+/* A row of the log. It stays good for as long as that row exists. With no nonce, it is none. */
+struct cursor {
+    uint64_t revision, nonce;
+};
+
+struct page {
+    /* The question. What the callbacks are given lasts only for the call. */
+    const char *list;
+    unsigned limit;
+    void (*on_change)(void *context, const struct ledger_change *change);
+    void (*on_price)(void *context, struct key key, const struct price *price);
+    void *context;
+
+    struct cursor cursor; /* where the page starts, and afterwards where the next one does */
+
+    unsigned count;
+    bool has_more;
+    bool gone; /* the cursor's row was pruned, or lost in a restore; whatever was reported is void */
+};
+
+/* Moves the cursor to the end of the log. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_head(struct db *db, struct page *page);
+
+/* Oldest first; with no cursor, from the oldest change that is kept. It looks at a bounded stretch of the
+ * log, which all lists share, so a page that has more after it may be short or empty. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_feed(struct db *db, struct page *page);
+
+/* Newest first. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_history(struct db *db, struct page *page, const char *id);
+
+/* The prices after `after_id`, by id. With no cursor it sets one, from before the prices were read; otherwise
+ * it checks the cursor and leaves it alone. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_prices(struct db *db, struct page *page,
+                                                           const char *after_id);

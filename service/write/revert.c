@@ -1,0 +1,181 @@
+#include "write/revert.h"
+
+#include "base/text.h"
+#include "base/util.h"
+#include "write/writer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void read_chunk(struct revert *revert);
+
+static struct revert *revert_of(struct errand *errand) {
+    return CONTAINER_OF(errand, struct revert, errand);
+}
+
+static void finish(struct revert *revert, enum revert_result result) {
+    revert->result = result;
+    revert->done(revert);
+}
+
+static void fail(struct revert *revert, enum write_result why) {
+    revert->write.result = why;
+    finish(revert, REVERT_FAILED);
+}
+
+static bool failed(struct errand *errand) {
+    if (errand->result != ERRAND_OK)
+        fail(revert_of(errand), errand->result == ERRAND_OVERLOADED ? WRITE_OVERLOADED : WRITE_NO_MYSQL);
+    return errand->result != ERRAND_OK;
+}
+
+static void send_errand(struct revert *revert, enum db_result (*run)(struct errand *errand, struct db *db),
+                        void (*done)(struct errand *errand)) {
+    revert->errand =
+        (struct errand){.pool = revert->queries, .origin = revert->write.origin, .run = run, .done = done};
+    errand_send(&revert->errand);
+}
+
+/* The outcome is "reverted already skipped", and then a line for each skipped product that is listed. */
+static enum db_result store_outcome(struct errand *errand, struct db *db) {
+    struct revert *revert = revert_of(errand);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%" PRIu64 " %" PRIu64 " %" PRIu64, revert->reverted, revert->already_reverted,
+                    revert->skipped_count);
+    for (unsigned i = 0; i < revert->skipped->len; i++)
+        g_string_append_printf(text, "\n%s", (const char *)revert->skipped->pdata[i]);
+    revert->receipt.outcome = g_string_chunk_insert(revert->texts, text->str);
+    return batches_settle(db, &revert->receipt);
+}
+
+static bool replay_outcome(struct revert *revert) {
+    char *rest = g_string_chunk_insert(revert->texts, revert->receipt.outcome);
+    const char *counts = strsep(&rest, "\n");
+    while (rest)
+        g_ptr_array_add(revert->skipped, strsep(&rest, "\n"));
+    revert->replayed = text_take_number(&counts, ' ', &revert->reverted) &&
+                       text_take_number(&counts, ' ', &revert->already_reverted) &&
+                       text_take_number(&counts, '\0', &revert->skipped_count);
+    return revert->replayed;
+}
+
+/* Without a stored outcome a retry goes through the same rows again, which is harmless. */
+static void on_stored(struct errand *errand) {
+    finish(revert_of(errand), REVERT_DONE);
+}
+
+static void go_on(struct revert *revert) {
+    if (revert->walk.position < revert->walk.last)
+        read_chunk(revert);
+    else if (revert->reverted + revert->already_reverted + revert->skipped_count == 0)
+        finish(revert, REVERT_NO_BATCH);
+    else if (revert->idempotent)
+        send_errand(revert, store_outcome, on_stored);
+    else
+        finish(revert, REVERT_DONE);
+}
+
+static void count_edit(struct revert *revert, const struct edit *edit) {
+    if (edit_changes(edit))
+        revert->reverted++;
+    else if (price_equal(&edit->before, &edit->restored))
+        revert->already_reverted++;
+    else if (revert->skipped_count++ < REVERT_MOST_LISTED)
+        g_ptr_array_add(revert->skipped, g_string_chunk_insert(revert->texts, edit->key.text));
+}
+
+static void on_written(struct write *write) {
+    struct revert *revert = CONTAINER_OF(write, struct revert, write);
+    if (write->result != WRITE_OK) {
+        finish(revert, REVERT_FAILED);
+        return;
+    }
+    for (size_t i = 0; i < write->count; i++)
+        count_edit(revert, &write->edits[i]);
+    go_on(revert);
+}
+
+/* Products that look done or changed go to the writer too. Only it sees an outside edit that is not yet
+ * logged, and only it waits for the instances, which an attempt that died after its commit never did. */
+static void on_chunk(struct errand *errand) {
+    struct revert *revert = revert_of(errand);
+    if (failed(errand))
+        return;
+    revert->write.count = revert->walk.count;
+    if (revert->walk.pruned)
+        finish(revert, REVERT_PRUNED);
+    else if (revert->write.count == 0)
+        go_on(revert);
+    else
+        writer_submit(revert->writer, &revert->write);
+}
+
+static enum db_result query_chunk(struct errand *errand, struct db *db) {
+    return batches_read_chunk(db, &revert_of(errand)->walk);
+}
+
+static void read_chunk(struct revert *revert) {
+    if (*revert->stopping)
+        finish(revert, REVERT_STOPPING);
+    else
+        send_errand(revert, query_chunk, on_chunk);
+}
+
+/* The key remembers where the batch ended, so a retry leaves alone what was added under the same name since.
+ */
+static enum db_result find_batch(struct errand *errand, struct db *db) {
+    struct revert *revert = revert_of(errand);
+    enum db_result result = batches_find(db, &revert->walk);
+    if (result != DB_OK || !revert->idempotent)
+        return result;
+    revert->receipt = (struct ledger_receipt){.key_hash = revert->write.key_hash,
+                                              .request_hash = revert->write.request_hash,
+                                              .head = revert->walk.last};
+    result = batches_claim(db, &revert->receipt, revert->texts);
+    revert->walk.last = revert->receipt.head;
+    return result;
+}
+
+static void on_found(struct errand *errand) {
+    struct revert *revert = revert_of(errand);
+    const struct ledger_receipt *receipt = &revert->receipt;
+    if (failed(errand))
+        return;
+    if (receipt->found && (!receipt->same_request || (*receipt->outcome && !replay_outcome(revert))))
+        fail(revert, WRITE_KEY_REUSED);
+    else if (revert->replayed)
+        finish(revert, REVERT_DONE);
+    else if (revert->walk.pruned)
+        finish(revert, REVERT_PRUNED);
+    else
+        go_on(revert);
+}
+
+void revert_start(struct revert *revert) {
+    struct write *write = &revert->write;
+    g_autofree char *batch = g_strconcat(REVERT_PREFIX, revert->walk.name, NULL);
+    revert->idempotent = write->idempotent;
+    write->idempotent = false; /* The key is the whole revert's, not each chunk's. */
+    write->edits = revert->walk.edits;
+    write->texts = revert->walk.texts;
+    write->author.source = "revert";
+    write->author.batch = g_string_chunk_insert(revert->texts, batch);
+    write->done = on_written;
+    send_errand(revert, find_batch, on_found);
+}
+
+struct revert *revert_new(void) {
+    struct revert *revert = g_new0(struct revert, 1);
+    revert->texts = g_string_chunk_new(256);
+    revert->walk.texts = g_string_chunk_new(16384);
+    revert->skipped = g_ptr_array_new();
+    return revert;
+}
+
+void revert_free(void *revert) {
+    struct revert *self = revert;
+    g_string_chunk_free(self->texts);
+    g_string_chunk_free(self->walk.texts);
+    g_ptr_array_unref(self->skipped);
+    g_free(self);
+}

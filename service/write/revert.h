@@ -1,0 +1,47 @@
+/* Undoing a batch, as a series of ordinary writes. Each product is restored only if the batch's change is
+ * still its newest, so a revert can stop anywhere and be run again. It lives on its origin's loop. */
+#pragma once
+
+#include "mysql/batches.h"
+#include "mysql/errand.h"
+#include "write/write.h"
+
+#define REVERT_PREFIX "undo-"
+
+enum { REVERT_MOST_LISTED = 1000 };
+
+enum revert_result {
+    REVERT_DONE,
+    REVERT_NO_BATCH,
+    REVERT_PRUNED,
+    REVERT_STOPPING,
+    REVERT_FAILED, /* `write.result` says why */
+};
+
+struct revert {
+    /* The caller sets these, `walk.name` and `walk.list`, and in `write` the actor, the origin and the
+     * idempotency key. */
+    struct writer *writer;
+    struct db_pool *queries;
+    const atomic_bool *stopping;
+    void (*done)(struct revert *revert);
+    void *context;
+    struct write write;
+    struct batch_walk walk;
+
+    enum revert_result result;
+    bool replayed;
+    uint64_t reverted, already_reverted, skipped_count;
+    GPtrArray *skipped; /* the first of them, as "list:id" */
+
+    GStringChunk *texts;
+    struct ledger_receipt receipt;
+    bool idempotent;
+    struct errand errand;
+};
+
+struct revert *revert_new(void);
+void revert_free(void *revert);
+
+/* `done` runs on the origin, never within this call. */
+void revert_start(struct revert *revert);
