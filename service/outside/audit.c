@@ -42,8 +42,8 @@ static bool fails(struct floors *floors, struct entry *copy, const struct entry 
 }
 
 static void judge(struct watch *watch, const GPtrArray *truths) {
-    g_autofree struct key *keys = g_new(struct key, truths->len);
-    g_autofree struct entry **copies = g_new(struct entry *, truths->len);
+    struct key *keys = g_new(struct key, truths->len);
+    struct entry **copies = g_new(struct entry *, truths->len);
     for (unsigned i = 0; i < truths->len; i++)
         keys[i] = ((const struct entry *)truths->pdata[i])->key;
     errands_peek(watch->errands, keys, truths->len, copies);
@@ -57,8 +57,6 @@ static void judge(struct watch *watch, const GPtrArray *truths) {
             in_redis)
             keys[wrong++] = keys[i];
     }
-    if (wrong == 0)
-        return;
     errands_forget(watch->errands, (struct position){0}, keys, wrong);
     /* Redis answers in order, so after this memory cannot take the wrong copy from it again. */
     errands_peek(watch->errands, keys, wrong, copies);
@@ -66,6 +64,8 @@ static void judge(struct watch *watch, const GPtrArray *truths) {
         entry_unref(copies[i]);
         memory_drop(watch->memory, keys[i]);
     }
+    g_free(copies);
+    g_free(keys);
 }
 
 void audit_sample(struct audit *audit, struct db *db) {

@@ -55,7 +55,8 @@ static const char *read_events(struct watch *watch, struct stream *stream, struc
     for (struct bytes event; is_on_duty(watch);) {
         if (!stream_read(stream, &event))
             return stream_error(stream);
-        int64_t now = watch->heard_at = clock_ms();
+        int64_t now = clock_ms();
+        watch->heard_at = now;
         if (event_at == 0)
             set_mode(watch, MODE_BINLOG, "the binlog was opened anew");
         enum binlog_verdict verdict = binlog_decode(binlog, event.at, event.left);

@@ -27,7 +27,7 @@ static size_t reconcile(struct watch *watch, struct db *db, const GPtrArray *sus
     g_autofree struct edit *edits = g_new(struct edit, suspects->len);
     g_autofree struct write *writes = g_new(struct write, suspects->len);
     g_autofree struct write **group = g_new(struct write *, suspects->len);
-    g_autofree struct key *done = g_new(struct key, suspects->len);
+    struct key *done = g_new(struct key, suspects->len);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
     for (unsigned i = 0; i < suspects->len; i++) {
         edits[i] = (struct edit){.key = ((struct suspect *)suspects->pdata[i])->key, .kind = EDIT_RECONCILE};
@@ -48,6 +48,7 @@ static size_t reconcile(struct watch *watch, struct db *db, const GPtrArray *sus
         head = writes[i].head;
     }
     errands_forget(watch->errands, head, done, count);
+    g_free(done);
     metric_add(METRIC_RECONCILED, (int64_t)count);
     return count;
 }
