@@ -66,7 +66,7 @@ services:
       - ./deploy/compose/binlog.sql:/docker-entrypoint-initdb.d/binlog.sql:ro
     healthcheck:
       # Over TCP, which is off while the image sets up a new database.
-      test: [CMD, mysql, --defaults-extra-file=/run/priced/root.cnf, --host=127.0.0.1, --execute=DO 1]
+      test: [CMD, mysql, --defaults-extra-file=/run/priced/root.cnf, --host=127.0.0.1, --execute=DO(1)]
       interval: 2s
       timeout: 5s
       start_period: 180s
