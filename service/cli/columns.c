@@ -50,9 +50,10 @@ enum fit { FIT_NONE, FIT_POSSIBLE, FIT_USUAL, FIT_NAMED, FIT_EXACT };
 
 enum { LONGEST_HEADING = 200 };
 
-/* Its words in their own case. A currency sign is a word of its own. */
+/* Its words in their own case. It ends at a NUL, so that UTF-16 does not pass for UTF-8. */
 static GStrv split_words(struct cell heading) {
-    g_autofree char *text = g_utf8_make_valid(heading.text, (gssize)MIN(heading.length, LONGEST_HEADING));
+    g_autofree char *text =
+        g_utf8_make_valid(heading.text, MIN((gssize)strlen(heading.text), LONGEST_HEADING));
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autoptr(GString) word = g_string_new(NULL);
     for (const char *at = text;; at = g_utf8_next_char(at)) {
