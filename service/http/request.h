@@ -30,6 +30,7 @@ struct station {
     struct loop *loop;
     struct reader *reader;
     struct prepared *prepared;
+    struct feed *feed;
     size_t most_connections;
     struct event *run_daemon;
 };

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/util.h"
 #include "http/admit.h"
+#include "http/feed.h"
 #include "http/prepared.h"
 #include "read/reader.h"
 
@@ -269,6 +270,7 @@ struct worker *worker_start(const struct api *api, struct worker_shape shape) {
                                        .reader = reader_new(api->reads, api->redis, loop),
                                        .prepared = prepared_new(),
                                        .most_connections = shape.most_connections};
+    worker->station.feed = feed_new(&worker->station);
     int epoll = MHD_get_daemon_info(worker->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     worker->ready = event_new(loop_base(loop), epoll, EV_READ | EV_PERSIST, run_daemon, worker);
     event_add(worker->ready, NULL);
@@ -299,6 +301,7 @@ void worker_stop(struct worker *worker) {
 
 void worker_free(struct worker *worker) {
     reader_free(worker->station.reader);
+    feed_free(worker->station.feed);
     prepared_free(worker->station.prepared);
     loop_free(worker->station.loop);
     g_free(worker);

@@ -13,24 +13,25 @@ local GO, WAIT_FOR_LOADER, WAIT_FOR_WRITER = 0, 1, 2
 
 local call, step, channel = redis.call, ARGV[1], ARGV[2]
 
--- Which server this is, in which replication history, and (in the same instant) what it holds.
+-- Which server this is, in which replication history, and (in the same instant) what it holds. A primary
+-- that is set to need replicas and has lost them may be the wrong side of a split, and gives no identity.
 if step == 'peek' then
     local info = call('INFO', 'server') .. call('INFO', 'replication')
-    local identity = info:find('role:master', 1, true)
+    local identity = info:find('role:master', 1, true) and not info:find('min_slaves_good_slaves:0', 1, true)
         and info:match('run_id:(%x+)') .. info:match('master_replid:(%x+)')
     local entries = #KEYS > 0 and call('MGET', unpack(KEYS)) or {}
     entries[#KEYS + 1] = identity or ''
     return entries
 end
 
--- The highest log position that anybody has vouched for, and a mark that a flush takes with it.
+-- The highest log position that anybody has vouched for, and a mark that a flush takes with it. It always
+-- writes, so that it also shows whether this server takes writes.
 if step == 'witness' then
     local old = call('HMGET', KEYS[1], 'revision', 'nonce', 'mark')
-    if not old[1] or tonumber(old[1]) < tonumber(ARGV[3]) then
-        old[3] = old[3] or ARGV[5]
-        call('HSET', KEYS[1], 'revision', ARGV[3], 'nonce', ARGV[4], 'mark', old[3])
-    end
-    return { old[1] or ARGV[3], old[2] or ARGV[4], old[3] }
+    local was = { old[1] or ARGV[3], old[2] or ARGV[4], old[3] or ARGV[5] }
+    local new = tonumber(was[1]) < tonumber(ARGV[3]) and { ARGV[3], ARGV[4] } or was
+    call('HSET', KEYS[1], 'revision', new[1], 'nonce', new[2], 'mark', was[3])
+    return was
 end
 
 local time = call('TIME')
