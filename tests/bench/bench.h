@@ -23,3 +23,5 @@ void bench_routes(struct bench *bench);
 void bench_commands(struct bench *bench);
 void bench_import(struct bench *bench);
 void bench_memory(struct bench *bench);
+void bench_outages(struct bench *bench);
+void bench_overload(struct bench *bench);

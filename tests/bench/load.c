@@ -100,8 +100,7 @@ static double probe_while_running(const struct load *load, struct process *wrk) 
     } while (process_running(wrk));
     if (from_elsewhere > 1 + times->len / 100)
         test_fail("%u of %u answers lacked \"%s\"", from_elsewhere, times->len, load->source);
-    median(&g_array_index(times, double, 0), times->len);
-    return g_array_index(times, double, times->len * 99 / 100);
+    return percentile(times, 99);
 }
 
 // How many changes MySQL has committed: priced logs each, and the lab server counts them in `version`.
@@ -110,29 +109,57 @@ static double changes(const struct catalogue *catalogue) {
                              catalogue->recipe ? "SUM(version) FROM prices" : "COUNT(*) FROM price_changes");
 }
 
-struct run load_run(const struct bench *bench, const char *side, struct load load) {
-    size_t mark = scope_mark();
+static struct load with_defaults(struct load load) {
     load.path = load.path ? load.path : "/products/{id}/price";
     load.products = load.products ? load.products : load.catalogue->products;
+    load.order = load.order ? load.order : "uniform";
     load.connections = load.connections ? load.connections : CONNECTIONS;
-    double changes_before = load.write_share > 0 ? changes(load.catalogue) : 0;
+    return load;
+}
 
-    struct meter start = meter_read(bench);
-    struct process *wrk =
-        process_start(LIST("wrk", "-t1", fmt("-c%d", load.connections), fmt("-d%d", bench->seconds),
-                           "--timeout=10", "-s", source_path("tests/bench/load.lua"), load.server->url, "--",
-                           load.path, catalogue_id_prefix(load.catalogue), fmt("%d", load.products),
-                           load.order ? load.order : "uniform", fmt("%g", load.write_share),
-                           fmt("%d", load.lookup_ids), fmt("%.0f", 10 + 2 * changes_before), WRITE_TOKEN),
-                      NULL, NULL);
-    double probe_p99_ms = probe_while_running(&load, wrk);
+// Prices are written from the generation up, which also seeds the choice of products.
+static struct process *wrk_start(const struct load *load, int seconds, double generation) {
+    return process_start(LIST("wrk", "-t1", fmt("-c%d", load->connections), fmt("-d%d", seconds),
+                              "--timeout=10", "-s", source_path("tests/bench/load.lua"), load->server->url,
+                              "--", load->path, catalogue_id_prefix(load->catalogue),
+                              fmt("%d", load->products), load->order, fmt("%g", load->write_share),
+                              fmt("%d", load->lookup_ids), fmt("%.0f", generation), WRITE_TOKEN),
+                         NULL, NULL);
+}
+
+// What load.lua prints at the end.
+enum { REQUESTS, MICROSECONDS, P99_US, ERRORS, RESULTS };
+
+static const char *wrk_finish(struct process *wrk, double *result) {
     struct outcome outcome = process_finish(wrk);
+    const char *output = fmt("%s%s", outcome.out, outcome.err);
+    scan_numbers(output, "result ", result, RESULTS);
+    return output;
+}
 
-    enum { REQUESTS, MICROSECONDS, P99_US, ERRORS, FIELDS };
-    double result[FIELDS];
-    scan_numbers(fmt("%s%s", outcome.out, outcome.err), "result ", result, FIELDS);
+struct process *load_start(struct load load, int longest_seconds) {
+    load = with_defaults(load);
+    return wrk_start(&load, longest_seconds, 1);
+}
+
+double load_stop(struct process *wrk) {
+    double result[RESULTS];
+    process_signal(wrk, SIGINT);
+    wrk_finish(wrk, result);
+    return result[ERRORS];
+}
+
+struct run load_run(const struct bench *bench, const char *side, struct load load) {
+    size_t mark = scope_mark();
+    load = with_defaults(load);
+    double changes_before = load.write_share > 0 ? changes(load.catalogue) : 0;
+    struct meter start = meter_read(bench);
+    struct process *wrk = wrk_start(&load, bench->seconds, 10 + 2 * changes_before);
+    double probe_p99_ms = probe_while_running(&load, wrk);
+    double result[RESULTS];
+    const char *output = wrk_finish(wrk, result);
     if (result[ERRORS] > 0)
-        test_fail("%s: some requests failed\n%s", side, outcome.out);
+        test_fail("%s: some requests failed\n%s", side, output);
     struct run run =
         meter_finish(bench, start, result[REQUESTS], result[MICROSECONDS] / 1e6, load.connections);
     run.p99_ms = result[P99_US] / 1000;

@@ -21,7 +21,11 @@ struct load {
 
 // Runs it for the benchmark's seconds, and records the run under the side's name.
 struct run load_run(const struct bench *bench, const char *side, struct load load);
-// Likewise for one-row UPDATEs in autocommit, sent straight to the MySQL of a catalogue for the lab.
+// For a caller that watches the server itself: reads, unchecked, until load_stop(), which counts the
+// failures.
+struct process *load_start(struct load load, int longest_seconds);
+double load_stop(struct process *wrk);
+// Like load_run(), for one-row UPDATEs in autocommit, sent straight to the MySQL of a catalogue for the lab.
 void load_bare_updates(const struct bench *bench, const char *side, const struct catalogue *catalogue,
                        int connections);
 

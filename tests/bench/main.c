@@ -20,6 +20,8 @@ static const struct section {
     {"misses", "Misses", bench_misses},
     {"matrix", "Warm reads by catalogue, key and connection count (one run each)", bench_matrix},
     {"memory", "The memory tier under a scan", bench_memory},
+    {"outages", "Outages", bench_outages},
+    {"overload", "Overload", bench_overload},
     {"routes", "Every route, one request at a time", bench_routes},
     {"commands", "Client subcommands", bench_commands},
     {"import", "Import", bench_import},

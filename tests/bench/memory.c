@@ -1,14 +1,7 @@
 // Passes many times the memory tier's budget through it, and sees whether it grew or lost its hot entries.
-#include <stdlib.h>
-
 #include "bench/load.h"
 
 enum { BUDGET_MB = 4, HOT = 1000, HOT_READS = 3, LONGEST_SCAN = 300000 };
-
-static double resident_mb(const struct instance *priced) {
-    const char *status = file_text(fmt("/proc/%d/status", priced->process->pid));
-    return strtod(strstr(status, "VmRSS:") + strlen("VmRSS:"), NULL) / 1024;
-}
 
 // Reads the hot products, and returns the percentage that came from memory.
 static double read_hot(const struct catalogue *catalogue, const struct instance *priced) {

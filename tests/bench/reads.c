@@ -11,13 +11,6 @@
 
 enum { LOOKUP_IDS = 100 };
 
-static struct instance *serve_warm(const struct bench *bench, const struct catalogue *catalogue,
-                                   const char *const *options) {
-    struct instance *priced = serve(bench, catalogue, options);
-    catalogue_read(catalogue, priced, 1, catalogue->products);
-    return priced;
-}
-
 static void run_webdis(const struct bench *bench, const struct instance *webdis,
                        const struct catalogue *catalogue) {
     load_run(bench, WEBDIS,

@@ -58,6 +58,11 @@ double median(double *values, size_t count) {
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
+double percentile(GArray *doubles, unsigned percent) {
+    g_array_sort(doubles, compare_numbers);
+    return doubles->len ? g_array_index(doubles, double, doubles->len *percent / 100) : 0;
+}
+
 const char *thousands(double number) {
     GString *text = g_string_new(fmt("%.0f", number));
     for (gssize at = (gssize)text->len - 3; at > 0; at -= 3)

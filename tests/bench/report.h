@@ -33,5 +33,6 @@ void report_figure(struct report *report, const char *label, double value, const
 // The usual ratio: one side's median rate over another's.
 void report_faster(struct report *report, const char *side, const char *baseline, double target);
 
-double median(double *values, size_t count); // sorts them
-const char *thousands(double number);        // "1,000,000"
+double median(double *values, size_t count);          // sorts them
+double percentile(GArray *doubles, unsigned percent); // likewise; 0 if there are none
+const char *thousands(double number);                 // "1,000,000"

@@ -1,6 +1,7 @@
 #include "bench/servers.h"
 
 #include <sched.h>
+#include <stdlib.h>
 
 #include "lab/launch.h"
 
@@ -120,6 +121,18 @@ struct instance *serve(const struct bench *bench, const struct catalogue *catalo
         lab_start(catalogue->recipe, catalogue->db, catalogue->cache, list_join(direct, options));
     pin_to(bench->load_core);
     return server;
+}
+
+struct instance *serve_warm(const struct bench *bench, const struct catalogue *catalogue,
+                            const char *const *options) {
+    struct instance *server = serve(bench, catalogue, options);
+    catalogue_read(catalogue, server, 1, catalogue->products);
+    return server;
+}
+
+double resident_mb(const struct instance *server) {
+    const char *status = file_text(fmt("/proc/%d/status", server->process->pid));
+    return strtod(strstr(status, "VmRSS:") + strlen("VmRSS:"), NULL) / 1024;
 }
 
 void copy_answers(const struct catalogue *catalogue, const struct instance *priced, int count) {

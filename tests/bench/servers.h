@@ -36,6 +36,11 @@ void catalogue_read(const struct catalogue *catalogue, const struct instance *se
 // priced, or the lab server if the catalogue is for it.
 struct instance *serve(const struct bench *bench, const struct catalogue *catalogue,
                        const char *const *options);
+// The same, having read every product once.
+struct instance *serve_warm(const struct bench *bench, const struct catalogue *catalogue,
+                            const char *const *options);
+double resident_mb(const struct instance *server);
+
 // Copies priced's answers to the Redis keys "answer:<id>", for Webdis and nginx to serve.
 void copy_answers(const struct catalogue *catalogue, const struct instance *priced, int count);
 struct instance *serve_webdis(const struct bench *bench, const struct cache *cache);

@@ -50,9 +50,7 @@ void bench_writes(struct bench *bench) {
 }
 
 static struct load warm_mix(const struct bench *bench, const struct catalogue *catalogue) {
-    struct instance *server = serve(bench, catalogue, NULL);
-    catalogue_read(catalogue, server, 1, catalogue->products);
-    return (struct load){server, catalogue, .write_share = 0.01};
+    return (struct load){serve_warm(bench, catalogue, NULL), catalogue, .write_share = 0.01};
 }
 
 void bench_mixed(struct bench *bench) {
