@@ -179,7 +179,8 @@ static void run_commits(GQueue *commits, struct db *db) {
     for (struct db_job *commit; (commit = queue_pop(commits));) {
         struct job *job = CONTAINER_OF(commit, struct job, commit);
         if (!db)
-            replace_results(job, WRITE_HELD, WRITE_OVERLOADED);
+            replace_results(job, WRITE_HELD,
+                            path->coherence->beat_failing ? WRITE_NO_MYSQL : WRITE_OVERLOADED);
         for (unsigned i = 0; i < job->writes->len; i++)
             if (write_at(job, i)->result == WRITE_HELD)
                 g_ptr_array_add(writes, write_at(job, i));
@@ -273,7 +274,11 @@ void writer_submit(struct writer *writer, struct write *write) {
     write->committed_at = 0;
     metric_add(METRIC_QUEUE_WRITES, (int64_t)write->count);
     writer->products += write->count;
-    if (writer->products > MOST_PRODUCTS || db_pool_is_congested(pool)) {
+    if (writer->path->coherence->beat_failing) {
+        /* Taking the lock would delete the entry, and nothing could load it again. */
+        write->result = WRITE_NO_MYSQL;
+        answer(write);
+    } else if (writer->products > MOST_PRODUCTS || db_pool_is_congested(pool)) {
         metric_add(METRIC_SHED, 1);
         write->result = WRITE_OVERLOADED;
         answer(write);
