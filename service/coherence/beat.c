@@ -23,6 +23,7 @@ struct beat {
     struct instance self;
     struct position verified_witness;
     bool settled;
+    int64_t roster_empty_since; /* 0 unless the last read found it so */
 
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
@@ -98,11 +99,22 @@ static bool follow(struct beat *beat, struct claims claims) {
     return false;
 }
 
+/* An empty table may be one that a restore has just created. The dump holds this instance's row, and would
+ * stop at a duplicate, with the prices not yet restored. So only a roster that stays empty is joined again.
+ */
 static bool read_roster(struct beat *beat, const struct instance *self) {
     g_autoptr(GArray) instances = g_array_new(FALSE, FALSE, sizeof(struct instance));
     int64_t started_at_us = clock_us();
-    if (instances_exchange(beat->db, self, instances) != DB_OK)
+    int64_t now = started_at_us / 1000;
+    int64_t empty_since = beat->roster_empty_since;
+    bool even_if_empty = !beat->coherence->log_read_at || (empty_since && now - empty_since >= BEAT_MS);
+    beat->roster_empty_since = 0;
+    if (instances_exchange(beat->db, self, even_if_empty, instances) != DB_OK)
         return false;
+    if (instances->len == 0) {
+        beat->roster_empty_since = empty_since ? empty_since : clock_ms();
+        return false;
+    }
     roster_observe(beat->coherence->roster, instances, started_at_us);
     return true;
 }

@@ -16,22 +16,26 @@ void instances_add_row(void *array, const struct db_row *row) {
 }
 
 /* A beat that was given up on can still arrive after a later one. It must not bring an old count back. */
-static void append_beat(GString *sql, const struct instance *self) {
+static void append_beat(GString *sql, const struct instance *self, bool even_if_empty) {
     g_string_append_printf(
         sql,
         "/* beat */ INSERT INTO price_instances (id, beat, lease_ms, epoch, applied, name) "
         "SELECT %" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRIu64 ", %" PRIu64 ", ",
         self->id, self->beat, self->lease_ms, self->epoch, self->applied);
     sql_append_bytes(sql, self->name, strlen(self->name));
+    g_string_append(sql, " FROM DUAL WHERE NOT " DB_IS_READ_ONLY);
+    if (!even_if_empty)
+        g_string_append(sql, " AND EXISTS (SELECT 1 FROM price_instances AS anybody)");
     g_string_append(sql,
-                    " FROM DUAL WHERE NOT " DB_IS_READ_ONLY " ON DUPLICATE KEY UPDATE "
+                    " ON DUPLICATE KEY UPDATE "
                     "beat = GREATEST(beat, VALUES(beat)), epoch = VALUES(epoch), applied = VALUES(applied);");
 }
 
-enum db_result instances_exchange(struct db *db, const struct instance *self, GArray *array) {
+enum db_result instances_exchange(struct db *db, const struct instance *self, bool even_if_empty,
+                                  GArray *array) {
     g_autoptr(GString) sql = g_string_new(NULL);
     if (self)
-        append_beat(sql, self);
+        append_beat(sql, self, even_if_empty);
     g_string_append(sql, INSTANCES_QUERY);
     return db_query(db, sql->str, instances_add_row, array);
 }
