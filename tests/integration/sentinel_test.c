@@ -6,6 +6,12 @@ static bool has_both_subscribers(const struct cache *cache) {
     return strcmp(cache_command(cache, "PUBSUB NUMSUB priced:events"), "priced:events\n2") == 0;
 }
 
+// A promotion closes the replica's connections, so the test stays away from it until then.
+static void await_failover(const struct watched *set) {
+    eventually_within(3 * PATIENCE_MS, sentinel_primary_port(set->sentinels[1]) == set->replica->port);
+    eventually(has_both_subscribers(set->replica));
+}
+
 static const char *url_of(const struct cache *first, const struct cache *second, const char *path) {
     return fmt("PRICED_REDIS_URL=redis+sentinel://127.0.0.1:%d,127.0.0.1:%d/%s", first->port, second->port,
                path);
@@ -16,7 +22,7 @@ TEST(a_primary_dies_under_load_and_so_does_a_sentinel) {
     struct shoppers *shoppers = shoppers_start(topology_stack(LIST(set.setting)));
     cache_kill(set.sentinels[0]);
     cache_kill(set.primary);
-    eventually_within(3 * PATIENCE_MS, has_both_subscribers(set.replica));
+    await_failover(&set);
     shoppers_await_progress(shoppers);
     shoppers_finish(shoppers);
 }
@@ -26,7 +32,7 @@ TEST(a_primary_hangs_under_load_and_wakes_after_the_failover) {
     struct watched set = watched_start();
     struct shoppers *shoppers = shoppers_start(topology_stack(LIST(set.setting)));
     process_signal(set.primary->process, SIGSTOP);
-    eventually_within(3 * PATIENCE_MS, has_both_subscribers(set.replica));
+    await_failover(&set);
     shoppers_await_progress(shoppers);
     process_signal(set.primary->process, SIGCONT);
     shoppers_await_progress(shoppers);
@@ -38,7 +44,7 @@ TEST(a_planned_failover_under_load_is_followed) {
     struct watched set = watched_start();
     struct shoppers *shoppers = shoppers_start(topology_stack(LIST(set.setting)));
     cache_command(set.sentinels[1], "SENTINEL FAILOVER " PRIMARY_NAME);
-    eventually(has_both_subscribers(set.replica));
+    await_failover(&set);
     shoppers_await_progress(shoppers);
     shoppers_finish(shoppers);
 }

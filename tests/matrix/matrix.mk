@@ -1,6 +1,5 @@
 # The suite on other servers and libraries than Debian's. ONLY and CASE work as for `make test`.
 MATRIX := $(CURDIR)/build/matrix
-PACKAGES += libevent_openssl openssl
 
 .PHONY: test-mysql test-valkey test-libraries
 test-mysql:

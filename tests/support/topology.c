@@ -82,7 +82,7 @@ struct shards shards_start(int primaries, int replicas, const char *const *optio
         for (int j = 0; j < shards.count; j++)
             eventually(says(shards.nodes[j], "CLUSTER NODES", fmt("slave %s", node_id(shards.nodes[i]))));
     }
-    shards.setting = fmt("PRICED_REDIS_URL=redis+cluster://127.0.0.1:%d", shards.nodes[0]->port);
+    shards.setting = fmt("PRICED_REDIS_URL=redis+cluster://127.0.0.1:%d", shards_owner(&shards, 0)->port);
     return shards;
 }
 
