@@ -152,8 +152,13 @@ TEST(a_replica_behind_the_primarys_address_is_noticed_at_connect) {
     struct db *replica = db_private(LIST("--read-only"));
     db_restore(replica, db_dump(s.db));
     price_set(s.a, "42", "100");
+    proxy_set(s.a->mysql, PROXY_REFUSE);
+    eventually(instance_metric(s.a, "priced_mysql_up") == 0);
+    struct tap *beats = proxy_count(s.a->mysql, "/* beat */");
     proxy_retarget(s.a->mysql, replica->port);
+    proxy_heal(s.a->mysql);
     expect_nothing_from_a_replica(s);
+    assert_int_equal(tap_count(beats), 0);
     proxy_retarget(s.a->mysql, s.db->port);
     eventually(price_get(s.a, "42")->status == 200);
     expect_price(price_get(s.a, "42"), "100.00");
