@@ -35,6 +35,7 @@ struct feed {
     GQueue followers; /* oldest first */
     struct event *tick;
     uint64_t turns;
+    uint64_t revision; /* this instance's, as of the last tick, so a stream of writes costs a query a tick */
 
     bool querying;
     struct question question;
@@ -67,11 +68,10 @@ static bool asks_the_same(const struct question *a, const struct question *b) {
 static void query_next(struct feed *feed) {
     if (feed->querying)
         return;
-    uint64_t revision = floors_revision(feed->station->api->coherence->floors);
     const struct follower *first = NULL;
     for (const GList *link = feed->followers.head; link; link = link->next) {
         const struct follower *follower = link->data;
-        if (is_due(follower, revision) && (!first || follower->turn < first->turn))
+        if (is_due(follower, feed->revision) && (!first || follower->turn < first->turn))
             first = follower;
     }
     if (!first)
@@ -83,7 +83,7 @@ static void query_next(struct feed *feed) {
         struct follower *follower = link->data;
         follower->in_query = asks_the_same(&follower->question, &feed->question);
         if (follower->in_query) {
-            follower->looked_at = revision;
+            follower->looked_at = feed->revision;
             follower->turn = feed->turns;
         }
     }
@@ -137,6 +137,11 @@ static void on_page(struct errand *errand) {
     query_next(feed);
 }
 
+static void watch_log(struct feed *feed) {
+    feed->revision = floors_revision(feed->station->api->coherence->floors);
+    timer_start(feed->tick, TICK_MS);
+}
+
 static void on_tick(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct feed *feed = context;
@@ -147,9 +152,9 @@ static void on_tick(evutil_socket_t unused, short events, void *context) {
         if (follower->has_looked && now >= follower->gives_up_at)
             answer_empty(feed, follower);
     }
-    query_next(feed);
     if (feed->followers.length > 0)
-        timer_start(feed->tick, TICK_MS);
+        watch_log(feed);
+    query_next(feed);
 }
 
 /* A parked connection is not watched, so one whose client has left looks like any other. Followers get half
@@ -177,12 +182,8 @@ static bool read_question(struct request *request, struct question *question) {
     return paging_limit(request, &question->limit);
 }
 
-static _Thread_local struct feed *own_feed;
-
 void handle_changes(struct request *request) {
-    if (!own_feed)
-        own_feed = feed_new(request->station);
-    struct feed *feed = own_feed;
+    struct feed *feed = request->station->feed;
     struct question question;
     unsigned wait = 0;
     if (!read_question(request, &question) ||
@@ -201,7 +202,7 @@ void handle_changes(struct request *request) {
     request->free_state = g_free;
     request_park(request);
     if (feed->followers.length == 0)
-        timer_start(feed->tick, TICK_MS);
+        watch_log(feed);
     queue_push(&feed->followers, &follower->link, follower);
     query_next(feed);
 }
