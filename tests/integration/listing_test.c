@@ -1,0 +1,141 @@
+// GET /prices, and the consumer that pages through it and then follows /changes.
+#include "support/catalogue.h"
+
+#include <stdatomic.h>
+
+enum { PRODUCTS = 300, WRITES_PER_PAGE = 3 };
+
+static struct reply *page_after(const struct instance *instance, const struct reply *before, int limit) {
+    const char *after = before ? fmt("&after=%s", reply_text(before, "/next")) : "";
+    return api(instance, "GET", fmt("/prices?limit=%d%s", limit, after));
+}
+
+static bool has_more(struct reply *page) {
+    return cJSON_IsTrue(reply_at(expect_status(page, 200), "/has_more"));
+}
+
+TEST(pages_give_each_price_once_in_byte_order_whatever_its_id) {
+    struct stack s = stack_start(1, NULL);
+    const char *const *ids =
+        LIST(" ", "%", "'", "007", "7", "A", "A ", "\\", "a", "a&b=c+d/e", repeated("z", 128), "é", "价格");
+    for (const char *const *id = ids; *id; id++)
+        price_set(s.a, *id, "1");
+    price_set(s.a, "deleted", "1");
+    price_delete(s.a, "deleted");
+
+    struct reply *first = page_after(s.a, NULL, 1);
+    struct reply *page = NULL;
+    for (const char *const *id = ids; *id; id++) {
+        page = page ? page_after(s.a, page, 1) : first;
+        expect(reply_count(page, "/prices") == 1);
+        expect_field(page, "/prices/0/product_id", *id);
+        expect_field(page, "/changes_after", reply_text(first, "/changes_after"));
+        expect(has_more(page) == (id[1] != NULL));
+        price_set(s.a, *id, "2");
+    }
+    expect_field(page, "/next", "null");
+}
+
+TEST(an_empty_list_has_a_cursor_to_follow) {
+    struct stack s = stack_start(1, NULL);
+    struct reply *empty = expect_field(api(s.a, "GET", "/prices"), "/prices", "[]");
+    catalogue_fill(s.a, "", 101, "1");
+    struct reply *changes = api(s.a, "GET", fmt("/changes?after=%s", reply_text(empty, "/changes_after")));
+    expect_field(changes, "/changes/0/product_id", "p0");
+    expect(reply_count(api(s.a, "GET", "/prices"), "/prices") == 100);
+}
+
+TEST(a_listing_ends_when_its_cursor_is_gone) {
+    struct stack s = stack_start(1, NULL);
+    catalogue_fill(s.a, "", 3, "1");
+    struct reply *first = page_after(s.a, NULL, 1);
+    int64_t kept = reply_number(price_set(s.a, "p0", "2"), "/version");
+    db_query(s.db, "DELETE FROM price_changes WHERE revision < %" G_GINT64_FORMAT, kept);
+    expect_problem(page_after(s.a, first, 1), 410, "cursor_gone");
+}
+
+struct churn {
+    const struct instance *instances[2];
+    atomic_int started, done;
+};
+
+// Sets, deletes and bulk writes, on products before, at and beyond the consumer's place.
+static void churn_step(struct client *client, void *context) {
+    struct churn *churn = context;
+    int n = churn->started++;
+    int product = n * 131 % (PRODUCTS + 50);
+    g_autofree char *path = g_strdup_printf("/products/p%d/price", product);
+    g_autofree char *one = g_strdup_printf("{\"price\":%d}", n);
+    g_autofree char *two = g_strdup_printf("{\"prices\":[{\"product_id\":\"p%d\",\"price\":%d},"
+                                           "{\"product_id\":\"new%d\",\"price\":1}]}",
+                                           product, n, n % 20);
+    const struct request requests[] = {{.method = "PUT", .path = path, .body = one},
+                                       {.method = "DELETE", .path = path},
+                                       {.method = "PATCH", .path = "/prices", .body = two}};
+    churn->done += client_call(client, churn->instances[n % 2], &requests[n % 3])->status / 100 == 2;
+}
+
+static void let_writes_pass(struct churn *churn) {
+    int wanted = churn->done + WRITES_PER_PAGE;
+    eventually(churn->done >= wanted);
+}
+
+static void copy_price(GTree *copy, const struct reply *page, const char *item, const char *price) {
+    const char *id = reply_text(page, fmt("%s/product_id", item));
+    const char *amount = reply_text(page, fmt("%s/regular_price", price));
+    if (amount)
+        g_tree_insert(copy, (void *)id, (void *)amount);
+    else
+        g_tree_remove(copy, id);
+}
+
+static bool follow(const struct instance *instance, GTree *copy, const char **cursor) {
+    struct reply *page = expect_status(api(instance, "GET", fmt("/changes?limit=37&after=%s", *cursor)), 200);
+    for (int i = 0; i < reply_count(page, "/changes"); i++)
+        copy_price(copy, page, fmt("/changes/%d", i), fmt("/changes/%d/new", i));
+    *cursor = reply_text(page, "/next");
+    return has_more(page);
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return g_strcmp0(a, b);
+}
+
+static void tree_free(void *tree) {
+    g_tree_unref(tree);
+}
+
+static const char *as_rows(GTree *copy) {
+    GString *rows = g_string_new(NULL);
+    for (GTreeNode *node = g_tree_node_first(copy); node; node = g_tree_node_next(node))
+        g_string_append_printf(rows, "%s%s\t%s", rows->len ? "\n" : "", (char *)g_tree_node_key(node),
+                               (char *)g_tree_node_value(node));
+    return scope_own(g_string_free(rows, FALSE), g_free);
+}
+
+TEST(a_consumer_that_pages_and_follows_during_writes_ends_with_the_table) {
+    struct stack s = stack_start(2, NULL);
+    catalogue_fill(s.a, "", PRODUCTS, "1");
+    struct churn *churn = scope_alloc(sizeof *churn);
+    churn->instances[0] = s.a;
+    churn->instances[1] = s.b;
+    struct traffic *writers = traffic_start(4, churn_step, churn);
+
+    GTree *copy = scope_own(g_tree_new(compare_ids), tree_free);
+    struct reply *page = NULL;
+    for (int pages = 0; !page || has_more(page); pages++) {
+        let_writes_pass(churn);
+        page = expect_status(page_after(churn->instances[pages % 2], page, 10), 200);
+        for (int i = 0; i < reply_count(page, "/prices"); i++)
+            copy_price(copy, page, fmt("/prices/%d", i), fmt("/prices/%d", i));
+    }
+    const char *cursor = reply_text(page, "/changes_after");
+    for (int pages = 0; pages < 30; pages++) {
+        let_writes_pass(churn);
+        follow(churn->instances[pages % 2], copy, &cursor);
+    }
+    traffic_stop(writers);
+    while (follow(s.a, copy, &cursor)) {
+    }
+    expect_text(as_rows(copy), db_query(s.db, "SELECT product_id, ROUND(price, 2) FROM prices ORDER BY 1"));
+}

@@ -1,0 +1,131 @@
+// Sales, which are worked out when a price is read.
+#include "support/catalogue.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+enum { PHASE_MS = 3000 };
+
+static const char *time_text(int64_t unix_ms) {
+    GString *text = g_string_new(NULL);
+    text_append_time(text, unix_ms);
+    return scope_own(g_string_free(text, FALSE), g_free);
+}
+
+static struct reply *put(const struct instance *instance, const char *id, const char *body) {
+    return api(instance, "PUT", price_path(id), .body = json_fmt("%s", body));
+}
+
+struct watch {
+    int64_t starts_at, ends_at;
+    const char *etags[3]; // before, during and after
+    int checks[3];
+};
+
+static int phase_now(const struct watch *watch) {
+    int64_t now = clock_wall_ms();
+    return (now >= watch->starts_at) + (now >= watch->ends_at);
+}
+
+// Answers that straddle a boundary may be from either side, and are not judged.
+static void check_instance(const struct instance *instance, struct watch *watch) {
+    int phase = phase_now(watch);
+    const char *own = watch->etags[phase];
+    const char *older = phase > 0 && watch->etags[phase - 1] ? watch->etags[phase - 1] : "\"none\"";
+    struct reply *plain = price_get(instance, "42");
+    struct reply *cart = api(instance, "POST", "/prices/lookup", .body = json_fmt("{'ids':['42']}"));
+    struct reply *outdated =
+        api(instance, "GET", price_path("42"), .headers = {fmt("If-None-Match: %s", older)});
+    struct reply *current =
+        api(instance, "GET", price_path("42"), .headers = {fmt("If-None-Match: %s", own ? own : "*")});
+    if (phase_now(watch) != phase)
+        return;
+    const char *price = phase == 1 ? "79.00" : "99.00";
+    expect_price(plain, price);
+    expect_field(plain, "/regular_price", "99.00");
+    expect_field(plain, "/sale_ends_at", phase == 1 ? time_text(watch->ends_at) : "null");
+    expect_field(cart, "/prices/0/price", price);
+    expect_price(outdated, price);
+    expect_status(current, 304);
+    watch->etags[phase] = reply_header(plain, "ETag");
+    watch->checks[phase]++;
+}
+
+TEST(a_sale_starts_and_ends_on_time_on_every_instance_with_no_write_and_no_load) {
+    struct stack s = stack_start(2, NULL);
+    int64_t now = clock_wall_ms();
+    struct watch watch = {.starts_at = now + PHASE_MS, .ends_at = now + PHASE_MS + PHASE_MS};
+    expect_status(put(s.a, "42",
+                      fmt("{'regular_price':'99','sales':[{'price':'79','starts_at':'%s','ends_at':'%s'}]}",
+                          time_text(watch.starts_at), time_text(watch.ends_at))),
+                  201);
+    eventually(g_str_equal(reply_source(price_get(s.a, "42")), "memory"));
+    eventually(g_str_equal(reply_source(price_get(s.b, "42")), "memory"));
+    int64_t head = db_number(s.db, "SELECT head FROM prices_revision");
+    double loads =
+        instance_metric(s.a, "priced_mysql_loads_total") + instance_metric(s.b, "priced_mysql_loads_total");
+
+    while (watch.checks[2] < 4) {
+        check_instance(s.a, &watch);
+        check_instance(s.b, &watch);
+        sleep_ms(20);
+    }
+    expect(watch.checks[0] >= 2 && watch.checks[1] >= 2);
+    expect(!g_str_equal(watch.etags[0], watch.etags[2]));
+    expect(db_number(s.db, "SELECT head FROM prices_revision") == head);
+    expect(instance_metric(s.a, "priced_mysql_loads_total") +
+               instance_metric(s.b, "priced_mysql_loads_total") ==
+           loads);
+}
+
+TEST(reading_and_writing_back_cannot_make_a_discount_permanent) {
+    struct stack s = stack_any();
+    const char *id = unique_id();
+    put(s.a, id, "{'regular_price':'99','sales':[{'price':'79'}]}");
+    expect_problem(price_put(s.b, id, "79"), 409, "sale_running");
+    struct reply *bulk = catalogue_patch(s.b, "", fmt("{'product_id':'%s','price':'79'}", id));
+    expect_field(expect_problem(bulk, 409, "sale_running"), "/errors/0/pointer", "/prices/0/price");
+    expect_field(expect_price(put(s.a, id, "{'regular_price':'89'}"), "79.00"), "/regular_price", "89.00");
+    expect_price(put(s.a, id, "{'regular_price':'69'}"), "69.00");
+    expect_price(put(s.a, id, "{'regular_price':'99','sales':[]}"), "99.00");
+    expect_price(price_put(s.b, id, "79"), "79.00");
+}
+
+TEST(future_sales_are_kept_by_other_writes_and_hidden_from_the_public) {
+    struct stack s = stack_any();
+    const char *id = unique_id();
+    put(s.a, id, "{'regular_price':'99','sales':[{'price':'79','starts_at':'2999-01-01T08:00:00+08:00'}]}");
+    expect_price(price_put(s.a, id, "98"), "98.00");
+    expect_field(price_get(s.b, id), "/sales", NULL);
+    const char *path = fmt("%s?sales=true", price_path(id));
+    expect_status(api(s.b, "GET", path, .token = NO_TOKEN), 401);
+    expect_field(api(s.b, "GET", path), "/sales",
+                 json_fmt("[{'price':'79.00','starts_at':'2999-01-01T00:00:00.000Z','ends_at':null}]"));
+    expect_problem(put(s.a, id, "{'price':'12','currency':'USD'}"), 409, "sales_in_old_currency");
+}
+
+TEST(sales_that_overlap_or_lack_an_offset_are_refused) {
+    struct stack s = stack_any();
+    const char *id = unique_id();
+    const char *const *bad = LIST(
+        "{'price':1},{'price':2,'starts_at':'2999-01-01T00:00:00Z'}",
+        "{'price':1,'starts_at':'2999-01-01T00:00:00'}", "{'price':1,'starts_at':'2999-02-30T00:00:00Z'}",
+        "{'price':1,'starts_at':'2999-01-01T00:00:00Z','ends_at':'2999-01-01T01:00:00+01:00'}",
+        "{'ends_at':'2999-01-01T00:00:00Z'}");
+    for (; *bad; bad++)
+        expect_problem(put(s.a, id, fmt("{'regular_price':9,'sales':[%s]}", *bad)), 422, "invalid_sale");
+    expect_problem(put(s.a, id, "{'regular_price':9,'sales':[{'price':'1.001'}]}"), 422, "too_many_decimals");
+    expect_status(put(s.a, id,
+                      "{'regular_price':9,'sales':[{'price':2,'starts_at':'2999-01-01T00:00:00Z'},"
+                      "{'price':1,'ends_at':'2999-01-01T00:00:00Z'}]}"),
+                  201);
+    expect_price(price_get(s.b, id), "1.00");
+}
+
+TEST(the_history_prices_a_change_as_of_its_own_time) {
+    struct stack s = stack_start(1, NULL);
+    put(s.a, "42", "{'regular_price':'99','sales':[{'price':'79','ends_at':'2001-01-01T00:00:00Z'}]}");
+    db_query(s.db, "UPDATE price_changes SET changed_at_ms = 1000");
+    expect_field(api(s.a, "GET", "/products/42/price/history"), "/changes/0/new/price", "79.00");
+    expect_field(api(s.a, "GET", "/prices"), "/prices/0/price", "99.00");
+}
