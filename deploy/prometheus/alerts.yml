@@ -97,6 +97,13 @@ groups:
         annotations:
           summary: An edit made by plain SQL may go unserved for over 15 minutes.
 
+      - alert: PricedOutsideEditsUnwatched
+        expr: min by (job) (priced_outside_mode{mode="standby"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No instance is looking for edits made by plain SQL.
+
       - alert: PricedInvalidRows
         expr: max by (job) (priced_invalid_rows) > 0
         for: 5m

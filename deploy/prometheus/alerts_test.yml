@@ -184,6 +184,21 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: priced_outside_mode{job="priced",instance="a",mode="standby"}
+        values: 0x59 1x60
+      - series: priced_outside_mode{job="priced",instance="b",mode="standby"}
+        values: 1x120
+    alert_rule_test:
+      - {alertname: PricedOutsideEditsUnwatched, eval_time: 60m}
+      - alertname: PricedOutsideEditsUnwatched
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: priced}
+            exp_annotations:
+              summary: No instance is looking for edits made by plain SQL.
+
+  - interval: 1m
+    input_series:
       - series: priced_invalid_rows{job="priced",instance="a"}
         values: 0x59 2x60
     alert_rule_test:
