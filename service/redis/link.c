@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "redis/lookup.h"
 #include "redis/tunnel.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <event2/dns.h>
 #include <hiredis/adapters/libevent.h>
 #include <hiredis/async.h>
 #include <string.h>
@@ -22,8 +22,7 @@ struct link {
     redis_reply_fn *on_message;
     void *context;
 
-    struct evdns_base *dns;
-    struct evdns_getaddrinfo_request *lookup;
+    struct lookup *lookup;
     redisAsyncContext *connection;
     struct tunnel *tunnel;
     struct event *retry, *watch;
@@ -152,21 +151,18 @@ static void connect_to(struct link *link, const char *address) {
 }
 
 /* Each failure moves on to the name's next address. */
-static void on_resolved(int error, struct evutil_addrinfo *addresses, void *context) {
-    if (error == EVUTIL_EAI_CANCEL)
-        return;
+static void on_resolved(void *context, int error, const struct addrinfo *addresses) {
     struct link *link = context;
     link->lookup = NULL;
     if (error) {
-        note_lost(link, evutil_gai_strerror(error));
+        note_lost(link, gai_strerror(error));
         return;
     }
-    const struct evutil_addrinfo *chosen = addresses;
+    const struct addrinfo *chosen = addresses;
     for (unsigned i = link->failures % 12; i > 0; i--)
         chosen = chosen->ai_next ? chosen->ai_next : addresses;
     char address[NI_MAXHOST] = "";
     getnameinfo(chosen->ai_addr, chosen->ai_addrlen, address, sizeof address, NULL, 0, NI_NUMERICHOST);
-    evutil_freeaddrinfo(addresses);
     connect_to(link, address);
 }
 
@@ -177,14 +173,9 @@ static void on_retry(evutil_socket_t unused, short events, void *context) {
         connect_to(link, link->address.host);
         return;
     }
-    if (!link->dns)
-        link->dns = evdns_base_new(loop_base(link->loop), EVDNS_BASE_INITIALIZE_NAMESERVERS);
-    if (link->dns)
-        link->lookup =
-            evdns_getaddrinfo(link->dns, link->address.host, NULL,
-                              &(struct evutil_addrinfo){.ai_socktype = SOCK_STREAM}, on_resolved, link);
-    else
-        note_lost(link, "no name server is configured");
+    link->lookup = lookup_start(link->loop, link->address.host, on_resolved, link);
+    if (!link->lookup)
+        note_lost(link, g_strerror(errno));
 }
 
 /* A subscriber always has something to hear, since its own instance publishes twice a second. */
@@ -222,10 +213,7 @@ void link_free(struct link *link) {
     if (link->connection)
         redisAsyncFree(g_steal_pointer(&link->connection));
     g_clear_pointer(&link->tunnel, tunnel_free);
-    if (link->lookup)
-        evdns_getaddrinfo_cancel(link->lookup);
-    if (link->dns)
-        evdns_base_free(link->dns, 0);
+    g_clear_pointer(&link->lookup, lookup_cancel);
     event_free(link->retry);
     event_free(link->watch);
     g_free(link);
