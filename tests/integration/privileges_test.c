@@ -31,7 +31,13 @@ TEST(everything_works_with_the_least_privileges) {
     expect_price(price_get(s.b, "42"), "10.00");
     expect_status(api(s.a, "POST", "/prices/warm", .body = json_fmt("{'ids':['42'],'pin':true}")), 200);
     expect_status(api(s.a, "POST", "/prices/warm", .body = json_fmt("{'ids':['42'],'pin':false}")), 200);
-    expect_status(api(s.a, "GET", "/status"), 200);
+    const char *batch = json_fmt("{'prices':[{'product_id':'42','price':'1'}]}");
+    expect_status(api(s.a, "PATCH", "/prices?batch=oops", .body = batch), 200);
+    expect_field(api(s.a, "POST", "/batches/oops/revert", .headers = {"Idempotency-Key: 2"}), "/reverted",
+                 "1");
+    for (const char *const *path = LIST("/status", "/prices", "/changes", "/products/42/price/history");
+         *path; path++)
+        expect_status(api(s.a, "GET", *path), 200);
     expect_status(price_delete(s.b, "42"), 204);
 
     eventually(instance_metric(s.a, "priced_outside_mode{mode=\"binlog\"}") +
