@@ -1,6 +1,7 @@
 #include "mysql/retention.h"
 
 #include "base/clock.h"
+#include "mysql/batches.h"
 #include "mysql/sql.h"
 
 #include <inttypes.h>
@@ -57,7 +58,8 @@ bool retention_prune_history(struct db *db, int64_t age_ms) {
                         "(SELECT head FROM prices_revision WHERE id = 1) ORDER BY revision LIMIT %d",
                         old, BATCH);
     struct victims victims = {0};
-    if (db_query(db, query, add_change, &victims) != DB_OK || victims.count == 0)
+    if (db_query(db, query, add_change, &victims) != DB_OK || victims.count == 0 ||
+        batches_note_pruning(db, victims.last + 1) != DB_OK)
         return false;
     g_autofree char *sql =
         g_strdup_printf("/* prune */ DELETE FROM price_changes WHERE revision <= %" PRIu64, victims.last);

@@ -47,6 +47,16 @@ TEST(history_is_pruned_up_to_the_first_young_change) {
     expect_text(db_query(s.db, "SELECT product_id FROM price_changes ORDER BY revision"), "young\nold\nhead");
 }
 
+TEST(a_batch_that_pruning_has_cut_is_not_half_reverted) {
+    struct stack s = stack_start(1, WEEK_OF_HISTORY);
+    for (const char *const *id = LIST("old", "young"); *id; id++)
+        expect_success(api(s.a, "PATCH", "/prices?batch=cut",
+                           .body = json_fmt("{'prices':[{'product_id':'%s','price':'10'}]}", *id)));
+    age_history(s.db, 8, "product_id <> 'young'");
+    eventually(db_number(s.db, CHANGES) == 1);
+    expect_problem(api(s.a, "POST", "/batches/cut/revert"), 410, "batch_pruned");
+}
+
 TEST(pruning_harms_no_running_lagging_or_starting_instance) {
     struct stack s = stack_start(1, WEEK_OF_HISTORY);
     eventually(in_mode(s.a, "binlog"));
