@@ -2,7 +2,8 @@
 
 #include "mysql/sql.h"
 
-#define SAME_KEY " b ON b.price_list = a.price_list AND b.product_id = a.product_id"
+/* After a TRUNCATE the statistics call the table empty, and would have each page scan all of it. */
+#define SAME_KEY " b FORCE INDEX (PRIMARY) ON b.price_list = a.price_list AND b.product_id = a.product_id"
 
 static const struct walk {
     const char *table, *major, *minor, *join, *differs;

@@ -8,6 +8,7 @@ enum {
     PAGE_ROWS = 2000,
     SHORTEST_REST_MS = 1000,
     LONGEST_REST_MS = 60000,
+    LONGEST_BREATHER_MS = 5000,
     COMMIT_MS = 50, /* the binlog tells of a commit a moment before a plain read can see it */
     RETRY_MS = 250,
 };
@@ -16,7 +17,7 @@ static void begin(struct sweep *sweep, int64_t now) {
     sweep->under_way = true;
     sweep->cursor = (struct drift_cursor){0};
     sweep->started_at = sweep->page_at = now;
-    sweep->busy_ms = sweep->invalid = 0;
+    sweep->wasted_ms = sweep->invalid = 0;
 }
 
 /* A doubt restarts a paced sweep, but lets a hurried one finish, so that a stream of doubts starves no row.
@@ -43,8 +44,8 @@ static void report_invalid(struct sweep *sweep) {
 static void finish(struct sweep *sweep, int64_t now) {
     struct watch *watch = sweep->watch;
     bool hurried = watch->clearing_for != 0;
-    if (hurried) /* However many doubts come, sweeps take half of one MySQL thread at most. */
-        sweep->hurry_again_at = now + sweep->busy_ms;
+    if (hurried) /* A stream of doubts must not keep MySQL scanning without a break. */
+        sweep->hurry_again_at = now + MIN(sweep->wasted_ms, LONGEST_BREATHER_MS);
     sweep->rest_ms =
         hurried ? SHORTEST_REST_MS : CLAMP(sweep->rest_ms * 2, SHORTEST_REST_MS, LONGEST_REST_MS);
     sweep->under_way = false;
@@ -74,7 +75,7 @@ static void compare_page(struct sweep *sweep, struct db *db, int64_t now) {
     if (sweep->invalid == 0)
         g_strlcpy(sweep->first_invalid, page.first_invalid, sizeof sweep->first_invalid);
     sweep->invalid += (int64_t)page.invalid;
-    sweep->busy_ms += clock_ms() - now;
+    sweep->wasted_ms += keys->len == 0 ? clock_ms() - now : 0;
     sweep->page_at = doubted_at ? now : now + (int64_t)page.rows * 1000 / pace;
     if (sweep->cursor.table == DRIFT_DONE)
         finish(sweep, clock_ms());

@@ -11,8 +11,8 @@ struct sweep {
     bool under_way;
     struct drift_cursor cursor;
     int64_t started_at, page_at;
-    int64_t rest_ms; /* from the start of one sweep to that of the next, while the binlog is followed */
-    int64_t busy_ms; /* spent in this sweep's queries */
+    int64_t rest_ms;   /* from the start of one sweep to that of the next, while the binlog is followed */
+    int64_t wasted_ms; /* spent on this sweep's pages that had no difference */
     int64_t hurry_again_at;
     int64_t invalid, invalid_before;
     char first_invalid[KEY_SIZE];

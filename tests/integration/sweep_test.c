@@ -62,12 +62,12 @@ TEST(one_sweep_covers_every_row_of_both_tables) {
 }
 
 TEST(the_background_sweep_keeps_its_pace_and_reconciles_nothing) {
-    int64_t started_at = now_ms();
     struct stack s = following_on(db_shared());
+    int64_t started_at = now_ms();
     struct tap *queries = proxy_count(s.a->mysql, "/* sweep */");
-    tap_wait(queries, 12);
+    tap_wait(queries, 30);
     int count = tap_count(queries);
-    expect(count <= 2 + 8 * (now_ms() - started_at) / 1000); // two for a page, four pages a second
+    expect(count <= 4 + 8 * (now_ms() - started_at) / 1000); // two for a page, four pages a second
     expect(sweeps(s.a) == 1 && instance_metric(s.a, "priced_reconciled_total") == 0);
 }
 

@@ -110,7 +110,7 @@ static void measure_truncate(struct stack s, int rows) {
     double logged = instance_metric(s.a, EDITS_LOGGED);
     db_query(s.db, "TRUNCATE prices");
     int64_t committed_at = now_ms();
-    eventually(serves(s.b, "!0000000", NULL));
+    eventually_within(LIMIT_MS, serves(s.b, "!0000000", NULL));
     double first = seconds_since(committed_at);
     await_metric(s.a, EDITS_LOGGED, logged + rows + 2);
     eventually(serves(s.b, "single", NULL));
