@@ -40,7 +40,7 @@ struct read {
     struct reader *reader;
     struct rebuilder *rebuilder;
     struct view view;
-    int64_t started_at;
+    int64_t started_at, missed_at;
     size_t pending;
     struct task task;
 };

@@ -10,7 +10,7 @@
 enum {
     WRITER_PATIENCE_MS = 250,
     RETRY_MS = 25, /* behind the wake-up, which may be lost */
-    DEADLINE_MS = 4000,
+    MYSQL_PATIENCE_MS = 3000,
     MOST_REBUILDS = 32768,
     MOST_FOR_REFRESH = 4096,
 };
@@ -47,6 +47,7 @@ struct rebuilder {
     GQueue all;
     atomic_size_t count; /* those, and refreshes on their way here */
     struct event *tick;
+    int64_t deadline_ms; /* leaves MySQL its time after a Redis that hangs */
 };
 
 static void find(struct rebuilder *rebuilder, struct read_item *item);
@@ -242,7 +243,7 @@ static void find(struct rebuilder *rebuilder, struct read_item *item) {
             return;
         }
         if (rebuilder->count >= MOST_REBUILDS || db_pool_is_congested(path->loads) ||
-            clock_ms() - read->started_at > DEADLINE_MS) {
+            clock_ms() - read->missed_at > rebuilder->deadline_ms) {
             metric_add(METRIC_SHED, 1);
             settle(item, NULL, SOURCE_MYSQL, READ_OVERLOADED);
             return;
@@ -270,6 +271,7 @@ static void on_read(struct task *task) {
 
 void rebuilder_take(struct rebuilder *rebuilder, struct read *read) {
     read->rebuilder = rebuilder;
+    read->missed_at = clock_ms();
     loop_post(rebuilder->path->core, &read->task, on_read);
 }
 
@@ -307,7 +309,7 @@ static void on_tick(evutil_socket_t unused, short events, void *context) {
     int64_t now = clock_ms();
     for (const GList *link = rebuilder->all.head; link; link = link->next) {
         struct rebuild *rebuild = link->data;
-        if (now - rebuild->started_at > DEADLINE_MS)
+        if (now - rebuild->started_at > rebuilder->deadline_ms)
             answer(rebuild, NULL, SOURCE_MYSQL);
         if (rebuild->stage == WAITING)
             lock(rebuild);
@@ -328,6 +330,7 @@ struct rebuilder *rebuilder_new(const struct read_path *path, struct steps *step
     struct rebuilder *rebuilder = g_new(struct rebuilder, 1);
     *rebuilder = (struct rebuilder){.path = path,
                                     .steps = steps,
+                                    .deadline_ms = path->settings->redis_timeout_ms + MYSQL_PATIENCE_MS,
                                     .loader = loader_new(path),
                                     .shared = key_table_new(),
                                     .tick = evtimer_new(loop_base(path->core), on_tick, rebuilder)};
