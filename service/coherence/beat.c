@@ -99,6 +99,15 @@ static bool follow(struct beat *beat, struct claims claims) {
     return false;
 }
 
+static bool shows_beat(const GArray *instances, const struct instance *self) {
+    for (unsigned i = 0; i < instances->len; i++) {
+        const struct instance *row = &g_array_index(instances, struct instance, i);
+        if (row->id == self->id)
+            return row->beat >= self->beat;
+    }
+    return false;
+}
+
 /* An empty table may be one that a restore has just created. The dump holds this instance's row, and would
  * stop at a duplicate, with the prices not yet restored. So only a roster that stays empty is joined again.
  */
@@ -111,12 +120,10 @@ static bool read_roster(struct beat *beat, const struct instance *self) {
     beat->roster_empty_since = 0;
     if (instances_exchange(beat->db, self, even_if_empty, instances) != DB_OK)
         return false;
-    if (instances->len == 0) {
+    if (instances->len == 0)
         beat->roster_empty_since = empty_since ? empty_since : clock_ms();
-        return false;
-    }
     roster_observe(beat->coherence->roster, instances, started_at_us);
-    return true;
+    return !self || shows_beat(instances, self);
 }
 
 static void tidy(struct beat *beat) {
