@@ -6,9 +6,14 @@ $(CHAOS): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/chaos/*.c)) $(TEST_ARCHIV
 $(BUILD)/tests/unit/chaos_checker_test: $(BUILD)/tests/chaos/checker.o
 
 # GLib's slice allocator hands memory between threads under locks that ThreadSanitizer cannot see.
+ifeq ($(SANITIZE),thread)
+export G_SLICE := always-malloc
+export TSAN_OPTIONS := suppressions='$(CURDIR)/tests/chaos/thread.suppressions' $(TSAN_OPTIONS)
+endif
+
 .PHONY: chaos
 chaos:
 	@deploy/local/deps build test
 	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/priced $(CHAOS)
-	@G_SLICE=always-malloc $(CHAOS) $(or $(SEED),$(if $(CI),1,$$(date +%s))) \
+	@$(CHAOS) $(or $(SEED),$(if $(CI),1,$$(date +%s))) \
 		$(or $(DURATION),$(if $(CI),25,120)) $(or $(READS),0)

@@ -103,7 +103,7 @@ static enum violation fault_of(const struct trial *trial, const struct event *ev
 
 // `binds[i]` says whether later requests must see at least what event i did.
 static void sweep(struct trial *trial, const bool *binds, enum violation report_as) {
-    g_autofree unsigned *placed = g_new0(unsigned, trial->count);
+    unsigned *placed = g_new0(unsigned, trial->count);
     unsigned floor = 0;
     const struct ending *ending = trial->endings;
     for (unsigned i = 0; i < trial->count; i++) {
@@ -117,9 +117,10 @@ static void sweep(struct trial *trial, const bool *binds, enum violation report_
         enum violation violation = fault_of(trial, event, placed[i], least);
         if (violation != VIOLATION_NONE) {
             convict(trial, report_as == VIOLATION_NONE ? violation : report_as, *event);
-            return;
+            break;
         }
     }
+    g_free(placed);
 }
 
 // A reader stops waiting for a slow writer, and a writer for a slow load. What either lets out early can be
@@ -147,9 +148,9 @@ static int compare_times(const void *left, const void *right) {
 
 struct verdict checker_judge(GArray *events, const GArray *log, bool linearizable) {
     g_array_sort(events, compare_times);
-    g_autofree struct ending *endings = g_new(struct ending, events->len + 1);
-    g_autofree struct place *places = g_new0(struct place, log->len + 1);
-    g_autofree bool *binds = g_new(bool, events->len);
+    struct ending *endings = g_new(struct ending, events->len + 1);
+    struct place *places = g_new0(struct place, log->len + 1);
+    bool *binds = g_new(bool, events->len);
     g_autoptr(GHashTable) by_version = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GHashTable) by_write = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     struct trial trial = {.events = (const struct event *)(void *)events->data,
@@ -173,5 +174,8 @@ struct verdict checker_judge(GArray *events, const GArray *log, bool linearizabl
         bind_reads(&trial, binds);
         sweep(&trial, binds, VIOLATION_OUT_OF_ORDER);
     }
+    g_free(binds);
+    g_free(places);
+    g_free(endings);
     return trial.verdict;
 }

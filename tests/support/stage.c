@@ -22,9 +22,9 @@ struct stack stage_start_on(struct db *db, int instances) {
     struct stack s = stack_start_on(db, cache_start(NULL), instances, NULL);
     price_set(s.a, "42", "100");
     stage_fill(s.a, s.cache, "42", NULL);
-    struct instance *all[] = {s.a, s.b, s.c};
-    for (int i = 0; i < instances; i++)
-        stage_warm(all[i], "42", "100.00");
+    struct instance *all[] = {s.a, s.b, s.c, NULL};
+    for (struct instance **instance = all; *instance; instance++)
+        stage_warm(*instance, "42", "100.00");
     return s;
 }
 

@@ -7,7 +7,7 @@
 void stage_warm(struct instance *instance, const char *id, const char *price);
 // Reads until Redis holds an entry for the product, other than `replaced` (which may be NULL).
 void stage_fill(struct instance *instance, struct cache *cache, const char *id, const char *replaced);
-// Two or three instances that all have product 42 in memory, and in Redis, at 100.00.
+// Up to three instances that all have product 42 in memory, and in Redis, at 100.00.
 struct stack stage_start(int instances);
 struct stack stage_start_on(struct db *db, int instances);
 
