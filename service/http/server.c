@@ -13,7 +13,7 @@
 
 enum {
     BACKLOG = 4096,
-    MOST_IN_TRANSIT = 16,
+    MOST_IN_TRANSIT = 128,
     RESERVED_FILES = 64,            /* for the stores, so that clients can never take their descriptors */
     RESERVED_FILES_PER_WORKER = 48, /* in a cluster, it connects to every primary */
     PAUSE_MS = 1,
@@ -110,8 +110,8 @@ static size_t affordable_connections(const struct settings *settings, unsigned t
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
-    int64_t spare = (int64_t)MIN(files.rlim_cur, G_MAXINT) - RESERVED_FILES - settings->mysql_readers -
-                    (int64_t)threads * RESERVED_FILES_PER_WORKER;
+    int64_t spare = (int64_t)MIN(files.rlim_cur, G_MAXINT) - RESERVED_FILES - MOST_IN_TRANSIT -
+                    settings->mysql_readers - (int64_t)threads * RESERVED_FILES_PER_WORKER;
     if (spare < settings->max_connections)
         LOG(LOG_INFO, "the limit on open files lowers max-connections", "to", LOG_NUMBER(spare));
     return (size_t)MAX(MIN(spare, settings->max_connections), threads);

@@ -119,14 +119,19 @@ void db_pool_free(struct db_pool *pool) {
     g_free(pool);
 }
 
-bool db_pool_is_congested(struct db_pool *pool) {
+bool db_pool_is_too_slow_for(struct db_pool *pool, size_t weight) {
     pthread_mutex_lock(&pool->mutex);
-    int64_t rounds = (int64_t)(pool->weight / pool->shape.batch_weight / pool->shape.threads);
-    bool congested = pool->weight >= pool->shape.queue_weight ||
+    weight = MAX(weight, pool->weight);
+    int64_t rounds = (int64_t)(weight / pool->shape.batch_weight / pool->shape.threads);
+    bool congested = weight >= pool->shape.queue_weight ||
                      rounds * pool->batch_us / 1000 > ADMITTED_WAIT_MS ||
                      (pool->weight > 0 && head_waited(pool, clock_ms(), ADMITTED_WAIT_MS));
     pthread_mutex_unlock(&pool->mutex);
     return congested;
+}
+
+bool db_pool_is_congested(struct db_pool *pool) {
+    return db_pool_is_too_slow_for(pool, 0);
 }
 
 void db_pool_submit_all(struct db_pool *pool, GQueue *jobs) {

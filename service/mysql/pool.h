@@ -36,6 +36,9 @@ void db_pool_free(struct db_pool *pool);
 /* True when a new job would wait too long. Ask before starting anything that leads to one. */
 bool db_pool_is_congested(struct db_pool *pool);
 
+/* The same, by the pool's pace, for a caller with `weight` in all on its way to the pool or in it. */
+bool db_pool_is_too_slow_for(struct db_pool *pool, size_t weight);
+
 void db_pool_submit(struct db_pool *pool, struct db_job *job);
 
 /* Several at once, so that they can be one batch. Empties `jobs`. */

@@ -11,7 +11,6 @@ enum {
     WRITER_PATIENCE_MS = 250,
     RETRY_MS = 25, /* behind the wake-up, which may be lost */
     MYSQL_PATIENCE_MS = 3000,
-    MOST_REBUILDS = 32768,
     MOST_FOR_REFRESH = 4096,
 };
 
@@ -214,6 +213,11 @@ static void begin(struct rebuild *rebuild, struct floor floor, bool shared) {
     }
 }
 
+/* Without a lease the floor proves nothing, so nothing that is under way can be joined. */
+static bool may_share(const struct read *read) {
+    return read->view.leased && !read->from_primary;
+}
+
 /* A load that has begun is joined only if it is sure to pass the request's floor. */
 static struct rebuild *find_joinable(struct rebuilder *rebuilder, const struct read_item *item) {
     struct rebuild *rebuild = g_hash_table_lookup(rebuilder->shared, &item->key);
@@ -231,8 +235,7 @@ static struct rebuild *find_joinable(struct rebuilder *rebuilder, const struct r
 static void find(struct rebuilder *rebuilder, struct read_item *item) {
     const struct read *read = item->read;
     const struct read_path *path = rebuilder->path;
-    /* Without a lease the floor proves nothing, so nothing that is under way can be joined. */
-    bool shares = read->view.leased && !read->from_primary;
+    bool shares = may_share(read);
     struct rebuild *rebuild = shares ? find_joinable(rebuilder, item) : NULL;
     if (!rebuild) {
         /* A rebuild may have ended while this request was asking Redis. */
@@ -242,10 +245,8 @@ static void find(struct rebuilder *rebuilder, struct read_item *item) {
             entry_unref(entry);
             return;
         }
-        if (rebuilder->count >= MOST_REBUILDS || db_pool_is_congested(path->loads) ||
-            clock_ms() - read->missed_at > rebuilder->deadline_ms) {
-            metric_add(METRIC_SHED, 1);
-            settle(item, NULL, SOURCE_MYSQL, READ_OVERLOADED);
+        if (clock_ms() - read->missed_at > rebuilder->deadline_ms) {
+            settle(item, NULL, SOURCE_MYSQL, READ_UNAVAILABLE);
             return;
         }
         rebuild = rebuild_new(rebuilder, item->key);
@@ -255,9 +256,25 @@ static void find(struct rebuilder *rebuilder, struct read_item *item) {
     queue_push(&rebuild->items, &item->link, item);
 }
 
+/* A read is refused whole and at once, or not at all. One that only joins rebuilds costs MySQL nothing. */
+static bool admits(struct rebuilder *rebuilder, const struct read *read) {
+    if (!db_pool_is_too_slow_for(rebuilder->path->loads, rebuilder->count))
+        return true;
+    for (const struct read_item *item = read->items; item < read->items + read->count; item++)
+        if (!item->entry && !(may_share(read) && g_hash_table_contains(rebuilder->shared, &item->key)))
+            return false;
+    return true;
+}
+
 static void on_read(struct task *task) {
     struct read *read = CONTAINER_OF(task, struct read, task);
     struct rebuilder *rebuilder = read->rebuilder;
+    if (!admits(rebuilder, read)) {
+        metric_add(METRIC_SHED, 1);
+        read->failure = READ_OVERLOADED;
+        reader_take_back(read);
+        return;
+    }
     read->pending = 1; /* keeps the read here until the loop is done with it */
     for (struct read_item *item = read->items; item < read->items + read->count; item++) {
         if (!item->entry) {
