@@ -27,12 +27,16 @@ struct reading {
     GArray *doubts;
 };
 
-/* This comes after any read of the rows: the pruner notes a batch before it deletes, so no loss goes
- * unnoticed. */
+/* This comes after any read of the rows. The pruner notes a batch before it deletes, and drops the note only
+ * once the batch's last row has gone too, so no loss goes unnoticed. */
 static enum db_result check_whole(struct db *db, struct batch_walk *walk) {
     enum { PRUNED = 1, READ_ONLY };
-    g_autoptr(GString) sql =
-        g_string_new("SELECT IF(" DB_IS_READ_ONLY ", 2, COUNT(*)) FROM price_pruned_batches WHERE batch = ");
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_string_printf(sql,
+                    "SELECT IF(" DB_IS_READ_ONLY ", %d, COUNT(*) > 0 OR (%" PRIu64 " > 0 AND NOT EXISTS "
+                    "(SELECT 1 FROM price_changes WHERE revision = %" PRIu64
+                    "))) FROM price_pruned_batches WHERE batch = ",
+                    READ_ONLY, walk->last, walk->last);
     sql_append_text(sql, walk->name);
     uint64_t answer = 0;
     enum db_result result = db_query_number(db, sql->str, &answer);
@@ -165,6 +169,8 @@ enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk) {
 
 enum db_result batches_note_pruning(struct db *db, uint64_t revision) {
     g_autofree char *sql = g_strdup_printf(
+        "/* prune */ DELETE FROM price_pruned_batches WHERE NOT EXISTS "
+        "(SELECT 1 FROM price_changes WHERE price_changes.batch = price_pruned_batches.batch);"
         "INSERT IGNORE INTO price_pruned_batches (batch) SELECT DISTINCT batch FROM price_changes "
         "FORCE INDEX (PRIMARY) WHERE revision < %" PRIu64 " AND batch IS NOT NULL",
         revision);

@@ -26,7 +26,8 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result batches_find(struct db *db, struct batc
  * back the price from before the unbroken run of the batch's changes that ends there. Sets `pruned` too. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk);
 
-/* To be called before the log's rows below `revision` are deleted. */
+/* To be called before the log's rows below `revision` are deleted. Also forgets the batches that have no rows
+ * left. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result batches_note_pruning(struct db *db, uint64_t revision);
 
 /* Stores the receipt with an empty outcome, unless its key is taken or its `head` is 0, and then reads

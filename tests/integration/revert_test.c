@@ -29,11 +29,11 @@ static int64_t rows_at(struct db *db, int price) {
     return db_number(db, "SELECT COUNT(*) FROM prices WHERE price = %d", price);
 }
 
-// What the pruner does, up to and including the batch's first row.
-static void prune_into(struct db *db, const char *batch) {
-    int64_t below = 1 + db_number(db, "SELECT MIN(revision) FROM price_changes WHERE batch = '%s'", batch);
-    db_query(db, "INSERT INTO price_pruned_batches VALUES ('%s')", batch);
-    db_query(db, "DELETE FROM price_changes WHERE revision < %" G_GINT64_FORMAT, below);
+// Has the pruner take the history up to and including the row that `which`, MIN or MAX, picks from the batch.
+static void prune_to(struct db *db, const char *which, const char *batch) {
+    int64_t last = db_number(db, "SELECT %s(revision) FROM price_changes WHERE batch = '%s'", which, batch);
+    db_query(db, "UPDATE price_changes SET changed_at_ms = 0 WHERE revision <= %" G_GINT64_FORMAT, last);
+    eventually(db_number(db, "SELECT MIN(revision) FROM price_changes") > last);
 }
 
 struct paused {
@@ -225,21 +225,34 @@ TEST(a_drain_stops_a_revert_between_chunks) {
 }
 
 TEST(a_partly_pruned_batch_is_refused_whole) {
-    struct stack s = stack_start(1, NULL);
+    struct stack s = stack_start(1, LIST("PRICED_HISTORY_DAYS=7"));
     set_in(s.a, "b", "x", "1");
     set_in(s.a, "whole", "y", "2");
     set_in(s.a, "b", "z", "1");
-    prune_into(s.db, "b");
+    prune_to(s.db, "MIN", "b");
     expect_problem(undo(s.a, "b"), 410, "batch_pruned");
     expect(rows_at(s.db, 1) == 2);
     expect_text(counts(undo(s.a, "whole")), "1 0 0");
+
+    prune_to(s.db, "MAX", "b");
+    price_set(s.a, "head", "1");
+    prune_to(s.db, "MAX", "undo-whole");
+    expect_problem(undo(s.a, "b"), 404, "batch_not_found");
 }
 
 TEST(pruning_under_a_revert_stops_it_and_says_how_far_it_got) {
-    struct stack s = stack_start(1, NULL);
+    struct stack s = stack_start(1, LIST("PRICED_HISTORY_DAYS=7"));
     struct paused revert = pause_revert(s);
-    prune_into(s.db, "raise");
+    prune_to(s.db, "MIN", "raise");
     tap_release(revert.second_read);
     struct reply *stopped = expect_problem(call_finish(revert.call), 410, "batch_pruned");
     expect_contains(reply_text(stopped, "/detail"), "reverted 1000 prices");
+}
+
+TEST(a_revert_whose_remaining_rows_all_vanish_does_not_pass_for_complete) {
+    struct stack s = stack_start(1, NULL);
+    struct paused revert = pause_revert(s);
+    db_query(s.db, "DELETE FROM price_changes WHERE source <> 'revert'");
+    tap_release(revert.second_read);
+    expect_problem(call_finish(revert.call), 410, "batch_pruned");
 }
