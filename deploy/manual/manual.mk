@@ -1,11 +1,14 @@
 # The man page, and `make docs` for the tables of docs/configuration.md.
 MANUAL := $(BUILD)/deploy/manual/manual
 
+# Otherwise `sudo make install` would build it, and leave root's files in the build folder.
+all: $(BUILD)/priced.1
+
 $(MANUAL): $(MANUAL).o $(BUILD)/libpriced.a
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/priced.1: deploy/manual/priced.1.in $(MANUAL)
-	$(MANUAL) $< >$@.new && mv $@.new $@
+	@$(MANUAL) $< >$@.new && mv $@.new $@
 
 .PHONY: docs
 docs: $(MANUAL)
