@@ -16,6 +16,8 @@ struct reader {
 };
 
 void read_path_remember(const struct read_path *path, struct entry *entry, int64_t true_at) {
+    if (entry->stamp > floors_revision(path->coherence->floors) && entry->stamp < REVISION_LIMIT)
+        atomic_raise(&path->coherence->highest_stamp, entry->stamp);
     memory_put(path->memory, entry, true_at,
                true_at + expiry_recheck_in(path->settings, entry, clock_wall_ms()));
 }
@@ -63,8 +65,6 @@ static void use_redis_entry(struct read_item *item) {
     const struct read_path *path = read->reader->path;
     item->entry = g_steal_pointer(&item->step.entry);
     item->source = SOURCE_REDIS;
-    if (item->entry->stamp > floors_revision(path->coherence->floors) && item->entry->stamp < REVISION_LIMIT)
-        atomic_raise(&path->coherence->highest_stamp, item->entry->stamp);
     if (!read->view.leased)
         return;
     read_path_remember(path, item->entry, read->started_at);

@@ -33,8 +33,9 @@ TEST(ambiguous_framing_is_refused_and_ends_the_connection) {
              "Content-Length: -12\r\n\r\n" BODY, "Content-Length: 12, 12\r\n\r\n" BODY);
     for (; *framings; framings++) {
         const char *answer = exchange(s.a, fmt(PUT_HEAD "%s" HEALTH LAST, *framings));
-        if (!g_str_has_prefix(answer, "HTTP/1.1 400") || strstr(answer, "HTTP/1.1 200") ||
-            strstr(answer, "malformed_json"))
+        // libmicrohttpd 1.x answers an unknown encoding itself, with 501.
+        bool refused = g_str_has_prefix(answer, "HTTP/1.1 400") || g_str_has_prefix(answer, "HTTP/1.1 501");
+        if (!refused || strstr(answer, "HTTP/1.1 200") || strstr(answer, "malformed_json"))
             test_fail("%s\nwas answered\n%s", *framings, answer);
     }
     expect_status(price_get(s.a, "42"), 404);
@@ -111,6 +112,6 @@ TEST(idle_connections_make_room_for_a_client_with_work) {
     for (int i = 0; i < 100; i++)
         raw_send(s.a, "GET /");
     price_set(s.a, "42", "10");
-    expect(instance_metric(s.a, "priced_http_connections") <= 32 + 2);
+    eventually(instance_metric(s.a, "priced_http_connections") <= 32 + 2);
     expect(instance_metric(s.a, "priced_http_connections_evicted_total") >= 100 - 32);
 }

@@ -83,13 +83,15 @@ static struct stack overload(bool writes, int *served) {
     struct traffic *traffic = traffic_start(100, flood_step, flood);
     eventually(flood->shed >= 100);
     int served_before = flood->served;
-    while (flood->shed < 1500 && flood->other == 0) {
+    for (int64_t limit = now_ms() + 2 * PATIENCE_MS;
+         flood->shed < 1500 || flood->served < served_before + 10;) {
+        expect(now_ms() < limit);
         expect_price(price_get(s.a, "hot"), "10.00");
         expect(instance_metric(s.a, "priced_lease_valid") == 1);
         sleep_ms(50);
     }
     traffic_stop(traffic);
-    expect(flood->other == 0 && flood->served > served_before);
+    expect(flood->other == 0);
     *served = flood->served;
 
     proxy_heal(s.a->mysql);
