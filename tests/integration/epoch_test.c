@@ -149,7 +149,10 @@ TEST(rows_rewound_under_a_redis_that_lost_its_witness_are_told_by_a_stamp) {
     cache_command(s.cache, "DEL priced:witness");
 
     instance_restart(s.a);
+    struct tap *hit =
+        proxy_hold_request(s.a->redis, "MGET"); // the lock's second check finds the entry instead
     eventually(serves(s.a, "100.00"));
+    tap_release(hit);
     expect_a_new_version(s.a, lost);
 }
 
