@@ -5,6 +5,8 @@
 #include "http/handlers.h"
 #include "http/paging.h"
 
+#include <string.h>
+
 enum {
     MOST_WAIT_SECONDS = 60,
     TICK_MS = 20,
@@ -60,8 +62,8 @@ static bool is_due(const struct follower *follower, uint64_t revision) {
 }
 
 static bool asks_the_same(const struct question *a, const struct question *b) {
-    return a->list == b->list && a->cursor.revision == b->cursor.revision &&
-           a->cursor.nonce == b->cursor.nonce && a->limit == b->limit && a->from_now == b->from_now;
+    return a->list == b->list && memcmp(&a->cursor, &b->cursor, sizeof a->cursor) == 0 &&
+           a->limit == b->limit && a->from_now == b->from_now;
 }
 
 /* Nobody joins a query that is under way: it may have begun before a write that the newcomer knows of. */

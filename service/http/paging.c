@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "http/render.h"
 
+#include <inttypes.h>
+
 enum { USUAL_LIMIT = 100, MOST_LIMIT = 1000 };
 
 bool paging_number(struct request *request, enum param param, unsigned least, unsigned most,
@@ -23,15 +25,24 @@ bool paging_limit(struct request *request, unsigned *limit) {
     return paging_number(request, PARAM_LIMIT, 1, MOST_LIMIT, limit);
 }
 
+static bool take_row(const char **text, char separator, uint64_t *revision, uint64_t *nonce) {
+    const char *rest = *text;
+    bool taken =
+        text_take_number(&rest, '-', revision) && text_take_number(&rest, separator, nonce) && *nonce > 0;
+    *text = taken ? rest : *text;
+    return taken;
+}
+
 bool paging_take_cursor(const char **text, char separator, struct cursor *cursor) {
-    return text_take_number(text, '-', &cursor->revision) &&
-           text_take_number(text, separator, &cursor->nonce) && cursor->nonce > 0;
+    return take_row(text, separator, &cursor->revision, &cursor->nonce) ||
+           (take_row(text, '_', &cursor->revision, &cursor->nonce) &&
+            take_row(text, separator, &cursor->seen_revision, &cursor->seen_nonce));
 }
 
 void paging_append_cursor(GString *out, struct cursor cursor) {
-    text_append_number(out, cursor.revision);
-    g_string_append_c(out, '-');
-    text_append_number(out, cursor.nonce);
+    g_string_append_printf(out, "%" PRIu64 "-%" PRIu64, cursor.revision, cursor.nonce);
+    if (cursor.seen_nonce)
+        g_string_append_printf(out, "_%" PRIu64 "-%" PRIu64, cursor.seen_revision, cursor.seen_nonce);
 }
 
 void paging_refuse_after(struct request *request) {

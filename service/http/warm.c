@@ -2,6 +2,7 @@
 #include "base/util.h"
 #include "http/body.h"
 #include "http/handlers.h"
+#include "mysql/errand.h"
 #include "mysql/pins.h"
 
 struct warming {
@@ -11,8 +12,7 @@ struct warming {
     bool changes_pins, pin, too_many;
     enum db_result result;
     GString *body;
-    struct db_job job;
-    struct task task;
+    struct errand errand;
 };
 
 static void warming_free(void *state) {
@@ -23,10 +23,12 @@ static void warming_free(void *state) {
     g_free(warming);
 }
 
-static void reply(struct task *task) {
-    struct warming *warming = CONTAINER_OF(task, struct warming, task);
+static void reply(struct errand *errand) {
+    struct warming *warming = CONTAINER_OF(errand, struct warming, errand);
     struct request *request = warming->request;
-    if (warming->result != DB_OK)
+    if (errand->result == ERRAND_OVERLOADED)
+        reply_write_failure(request, WRITE_OVERLOADED);
+    else if (errand->result != ERRAND_OK)
         reply_write_failure(request, warming->result == DB_LOST ? WRITE_UNKNOWN : WRITE_NO_MYSQL);
     else if (warming->too_many)
         problem_reply(request, PROBLEM_INVALID_FIELD, "At most %d products can be pinned; unpin some first.",
@@ -35,18 +37,15 @@ static void reply(struct task *task) {
         request_reply_json(request, 200, g_steal_pointer(&warming->body));
 }
 
-static void store_pins(GQueue *jobs, struct db *db) {
-    struct warming *warming = CONTAINER_OF(queue_pop(jobs), struct warming, job);
-    g_autofree struct key *keys = g_new(struct key, warming->count);
+static enum db_result store_pins(struct errand *errand, struct db *db) {
+    struct warming *warming = CONTAINER_OF(errand, struct warming, errand);
+    struct key *keys = g_new(struct key, warming->count);
     for (size_t i = 0; i < warming->count; i++)
         keys[i] = warming->items[i].key;
-    if (!db)
-        warming->result = DB_DOWN;
-    else if (warming->pin)
-        warming->result = pins_add(db, keys, warming->count, &warming->too_many);
-    else
-        warming->result = pins_remove(db, keys, warming->count);
-    loop_post(warming->request->station->loop, &warming->task, reply);
+    warming->result = warming->pin ? pins_add(db, keys, warming->count, &warming->too_many)
+                                   : pins_remove(db, keys, warming->count);
+    g_free(keys);
+    return warming->result;
 }
 
 static GString *render_outcome(const struct read *read) {
@@ -70,12 +69,15 @@ static void on_loaded(struct read *read) {
     if (read->failure != READ_OK) {
         reply_read_failure(request, read->failure);
     } else if (!warming->changes_pins || read->count == 0) {
-        reply(&warming->task);
+        reply(&warming->errand);
     } else {
         if (!request->parked)
             request_park(request);
-        warming->job = (struct db_job){.weight = 1, .run = store_pins};
-        db_pool_submit(request->station->api->queries, &warming->job);
+        warming->errand = (struct errand){.pool = request->station->api->queries,
+                                          .origin = request->station->loop,
+                                          .run = store_pins,
+                                          .done = reply};
+        errand_send(&warming->errand);
     }
 }
 

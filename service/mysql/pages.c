@@ -23,9 +23,13 @@ enum change_column { NONCE, KEY, NEW = 3, OLD = 8, SOURCE = 13, ACTOR, BATCH };
 struct reading {
     struct page *page;
     db_row_fn *on_row;
-    struct cursor start, head;
-    bool read_only, found_start, damaged;
+    struct cursor start, head, head_after;
+    bool read_only, found_start, found_seen, damaged;
 };
+
+static struct cursor head_of(const struct db_row *row) {
+    return (struct cursor){.revision = sql_number(row, 0), .nonce = sql_number(row, 1)};
+}
 
 static void read_row(void *context, const struct db_row *row) {
     struct reading *reading = context;
@@ -33,7 +37,7 @@ static void read_row(void *context, const struct db_row *row) {
         reading->on_row(reading, row);
         return;
     }
-    reading->head = (struct cursor){sql_number(row, 0), sql_number(row, 1)};
+    reading->head = head_of(row);
     reading->read_only = sql_number(row, 2);
 }
 
@@ -61,7 +65,7 @@ static bool has_room(struct page *page) {
 }
 
 static struct cursor cursor_of(const struct db_row *row) {
-    return (struct cursor){sql_number(row, NEW), sql_number(row, NONCE)};
+    return (struct cursor){.revision = sql_number(row, NEW), .nonce = sql_number(row, NONCE)};
 }
 
 static void take_change(void *context, const struct db_row *row) {
@@ -87,8 +91,27 @@ enum db_result pages_read_head(struct db *db, struct page *page) {
     return result;
 }
 
+static void append_nonce_query(GString *sql, uint64_t revision) {
+    g_string_append_printf(sql, ";SELECT nonce FROM price_changes WHERE revision = %" PRIu64, revision);
+}
+
+static bool is_gone(const struct reading *reading) {
+    return (reading->start.nonce && !reading->found_start) ||
+           (reading->start.seen_nonce && !reading->found_seen);
+}
+
+static void note_seen(struct cursor *cursor, uint64_t revision, uint64_t nonce) {
+    cursor->seen_revision = revision > cursor->revision ? revision : 0;
+    cursor->seen_nonce = revision > cursor->revision ? nonce : 0;
+}
+
 static void take_feed_row(void *context, const struct db_row *row) {
+    enum { SEEN = 5 };
     struct reading *reading = context;
+    if (row->statement == SEEN) {
+        reading->found_seen = sql_number(row, 0) == reading->start.seen_nonce;
+        return;
+    }
     struct cursor here = cursor_of(row);
     if (reading->start.nonce && here.revision == reading->start.revision)
         reading->found_start = here.nonce == reading->start.nonce;
@@ -113,9 +136,12 @@ enum db_result pages_read_feed(struct db *db, struct page *page) {
         from, FEED_STRETCH);
     sql_append_text(sql, page->list);
     g_string_append_printf(sql, ") ORDER BY revision LIMIT %u", page->limit + 2);
+    if (page->cursor.seen_nonce)
+        append_nonce_query(sql, page->cursor.seen_revision);
     struct reading reading = {.page = page, .on_row = take_feed_row};
     enum db_result result = run(db, sql->str, &reading);
-    page->gone = reading.start.nonce && !reading.found_start;
+    page->gone = is_gone(&reading);
+    note_seen(&page->cursor, reading.start.seen_revision, reading.start.seen_nonce);
     page->has_more |= page->cursor.revision < reading.head.revision;
     return result;
 }
@@ -132,7 +158,7 @@ enum db_result pages_read_history(struct db *db, struct page *page, const char *
 }
 
 static void take_price(void *context, const struct db_row *row) {
-    enum { PRICES = 1, START };
+    enum { PRICES = 1, START, SEEN, HEAD_AFTER };
     struct reading *reading = context;
     struct page *page = reading->page;
     char storage[KEY_SIZE];
@@ -140,6 +166,10 @@ static void take_price(void *context, const struct db_row *row) {
     struct price price;
     if (row->statement == START) {
         reading->found_start = sql_number(row, 0) == reading->start.nonce;
+    } else if (row->statement == SEEN) {
+        reading->found_seen = sql_number(row, 0) == reading->start.seen_nonce;
+    } else if (row->statement == HEAD_AFTER) {
+        reading->head_after = head_of(row);
     } else if (!sql_key(row, 0, &key, storage) || !sql_price(row, 2, &price)) {
         note_damage(reading, row->cells[1]);
     } else if (has_room(page)) {
@@ -154,13 +184,15 @@ enum db_result pages_read_prices(struct db *db, struct page *page, const char *a
     sql_append_text(sql, page->list);
     TEXT_APPEND(sql, " AND product_id > ");
     sql_append_text(sql, after_id);
-    g_string_append_printf(
-        sql, " ORDER BY product_id LIMIT %u;SELECT nonce FROM price_changes WHERE revision = %" PRIu64,
-        page->limit + 1, page->cursor.revision);
+    g_string_append_printf(sql, " ORDER BY product_id LIMIT %u", page->limit + 1);
+    append_nonce_query(sql, page->cursor.revision);
+    append_nonce_query(sql, page->cursor.seen_revision);
+    TEXT_APPEND(sql, ";" HEAD_QUERY "DO 0");
     struct reading reading = {.page = page, .on_row = take_price};
     enum db_result result = run(db, sql->str, &reading);
-    page->gone = page->cursor.nonce && !reading.found_start;
+    page->gone = is_gone(&reading);
     if (!page->cursor.nonce)
         page->cursor = reading.head;
+    note_seen(&page->cursor, reading.head_after.revision, reading.head_after.nonce);
     return result;
 }

@@ -6,6 +6,9 @@
 /* A row of the log. It stays good for as long as that row exists. With no nonce, it is none. */
 struct cursor {
     uint64_t revision, nonce;
+    /* A later row that has to exist too, or none: the head as of a listing's latest page. Otherwise a restore
+     * could take back a price that the listing showed, with nothing in the feed to say so. */
+    uint64_t seen_revision, seen_nonce;
 };
 
 struct page {
@@ -34,6 +37,6 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_feed(struct db *db, struct p
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_history(struct db *db, struct page *page, const char *id);
 
 /* The prices after `after_id`, by id. With no cursor it sets one, from before the prices were read; otherwise
- * it checks the cursor and leaves it alone. */
+ * it checks the cursor, and moves only what it has seen. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_prices(struct db *db, struct page *page,
                                                            const char *after_id);

@@ -29,7 +29,7 @@ TEST(pages_give_each_price_once_in_byte_order_whatever_its_id) {
         page = page ? page_after(s.a, page, 1) : first;
         expect(reply_count(page, "/prices") == 1);
         expect_field(page, "/prices/0/product_id", *id);
-        expect_field(page, "/changes_after", reply_text(first, "/changes_after"));
+        expect_contains(reply_text(page, "/changes_after"), reply_text(first, "/changes_after"));
         expect(has_more(page) == (id[1] != NULL));
         price_set(s.a, *id, "2");
     }
@@ -138,4 +138,24 @@ TEST(a_consumer_that_pages_and_follows_during_writes_ends_with_the_table) {
     while (follow(s.a, copy, &cursor)) {
     }
     expect_text(as_rows(copy), db_query(s.db, "SELECT product_id, ROUND(price, 2) FROM prices ORDER BY 1"));
+}
+
+TEST(a_restore_that_takes_back_a_listed_price_ends_the_listing_and_its_feed) {
+    struct stack s = stack_start(1, NULL);
+    for (int id = 1; id <= 3; id++)
+        price_set(s.a, fmt("%d", id), "100");
+    struct reply *first = api(s.a, "GET", "/prices?limit=1");
+    const char *dump = db_dump(s.db);
+    price_set(s.a, "2", "10");
+    struct reply *second = api(s.a, "GET", fmt("/prices?limit=1&after=%s", reply_text(first, "/next")));
+    expect_field(second, "/prices/0/price", "10.00");
+    const char *feed = fmt("/changes?after=%s", reply_text(second, "/changes_after"));
+    expect_field(api(s.a, "GET", feed), "/changes/0/new/price", "10.00");
+
+    instance_stop(s.a);
+    db_restore(s.db, dump);
+    instance_restart(s.a);
+    expect_problem(api(s.a, "GET", fmt("/prices?after=%s", reply_text(second, "/next"))), 410, "cursor_gone");
+    expect_problem(api(s.a, "GET", feed), 410, "cursor_gone");
+    expect_status(api(s.a, "GET", fmt("/prices?after=%s", reply_text(first, "/next"))), 200);
 }
