@@ -107,6 +107,7 @@ static void measure_every_row(struct stack s, int rows) {
 }
 
 static void measure_truncate(struct stack s, int rows) {
+    await_metric(s.a, "priced_sweeps_total", 2); // The UPDATE's sweep would find the later rows first.
     double logged = instance_metric(s.a, EDITS_LOGGED);
     db_query(s.db, "TRUNCATE prices");
     int64_t committed_at = now_ms();
