@@ -15,11 +15,23 @@ struct loop {
     pthread_t thread;
     pthread_mutex_t mutex; /* guards `inbox` */
     GQueue inbox;
+    GPtrArray *to_wake; /* the loops that this one has posted to in this turn */
+    struct event *wake;
     struct task stop;
     struct event *stop_poll;
     gboolean (*is_idle)(void *context);
     void *idle_context;
 };
+
+static _Thread_local struct loop *running_loop;
+
+static void wake_others(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct loop *loop = context;
+    for (unsigned i = 0; i < loop->to_wake->len; i++)
+        eventfd_write(event_get_fd(((struct loop *)loop->to_wake->pdata[i])->bell), 1);
+    g_ptr_array_set_size(loop->to_wake, 0);
+}
 
 static void run_inbox(evutil_socket_t bell, short events, void *context) {
     (void)events;
@@ -46,6 +58,8 @@ struct loop *loop_new(void) {
         g_error("cannot create an event loop: too few file descriptors");
     loop->bell = event_new(loop->base, bell, EV_READ | EV_PERSIST, run_inbox, loop);
     event_add(loop->bell, NULL);
+    loop->to_wake = g_ptr_array_new();
+    loop->wake = evtimer_new(loop->base, wake_others, loop);
     return loop;
 }
 
@@ -54,7 +68,9 @@ struct event_base *loop_base(struct loop *loop) {
 }
 
 static void *run_loop(void *context) {
-    event_base_dispatch(loop_base(context));
+    running_loop = context;
+    event_base_dispatch(running_loop->base);
+    wake_others(-1, 0, running_loop);
     return NULL;
 }
 
@@ -69,8 +85,13 @@ void loop_post_all(struct loop *loop, GQueue *tasks) {
     for (GList *link; (link = g_queue_pop_head_link(tasks));)
         g_queue_push_tail_link(&loop->inbox, link);
     pthread_mutex_unlock(&loop->mutex);
-    if (was_empty)
+    if (was_empty && running_loop) {
+        /* Woken now, the other thread could take this core, and then get the turn's tasks one by one. */
+        g_ptr_array_add(running_loop->to_wake, loop);
+        event_active(running_loop->wake, 0, 0);
+    } else if (was_empty) {
         eventfd_write(bell, 1);
+    }
 }
 
 void loop_post(struct loop *loop, struct task *task, void (*run)(struct task *task)) {
@@ -103,6 +124,8 @@ void loop_stop(struct loop *loop, gboolean (*is_idle)(void *context), void *cont
 void loop_free(struct loop *loop) {
     int bell = event_get_fd(loop->bell);
     event_free(loop->bell);
+    event_free(loop->wake);
+    g_ptr_array_unref(loop->to_wake);
     close(bell);
     event_base_free(loop->base);
     pthread_mutex_destroy(&loop->mutex);

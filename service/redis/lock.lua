@@ -37,8 +37,18 @@ end
 local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
+-- A call to Redis costs more than anything else here, so the batch is read with one, and stored at the end.
+local values, lifetimes, touched = {}, {}, {}
+for i, value in ipairs(call('MGET', unpack(KEYS))) do values[KEYS[i]] = value end
+
+-- With no value, it deletes.
+local function store(key, value, lifetime)
+    if lifetimes[key] == nil then touched[#touched + 1] = key end
+    values[key], lifetimes[key] = value, lifetime or false
+end
+
 local function open(key)
-    local packed = call('GET', key)
+    local packed = values[key]
     if not packed then return {} end
     local lock = cmsgpack.unpack(packed)
     if lock.w and lock.wt <= now then lock.w, lock.wt = nil, nil end
@@ -49,9 +59,9 @@ end
 
 local function save(key, lock)
     if lock.w or lock.q or lock.r or lock.turn then
-        call('SET', key, cmsgpack.pack(lock), 'PX', '10000')
+        store(key, cmsgpack.pack(lock), '10000')
     else
-        call('DEL', key)
+        store(key)
     end
 end
 
@@ -77,7 +87,7 @@ end
 local steps = {}
 
 function steps.read(entry, key, token, epoch, floor, renew_after)
-    local text = call('GET', entry)
+    local text = values[entry]
     local its_epoch, stamp, renew_at = header(text)
     if its_epoch == epoch and tonumber(stamp) >= tonumber(floor) and tonumber(renew_at) > tonumber(renew_after) then
         return text
@@ -100,11 +110,11 @@ function steps.fill(entry, key, token, text, ttl)
     local lock = open(key)
     if not (lock.r and lock.r[token]) then return WAIT_FOR_WRITER end
     if text ~= '' then
-        local old_epoch, old_stamp = header(call('GET', entry))
+        local old_epoch, old_stamp = header(values[entry])
         local epoch, stamp
         if old_epoch then epoch, stamp = header(text) end
         if not old_epoch or old_epoch ~= epoch or tonumber(old_stamp) <= tonumber(stamp) then
-            call('SET', entry, text, 'PX', ttl)
+            store(entry, text, ttl)
         end
     end
     lock.r[token] = nil
@@ -130,7 +140,7 @@ function steps.write(entry, key, token, waited)
             answer, lock.wake = WAIT_FOR_LOADER, true
         else
             lock.r = nil
-            call('DEL', entry)
+            store(entry)
         end
     end
     save(key, lock)
@@ -164,7 +174,7 @@ end
 -- The second delete. It does not need the lock: a writer that lost it needs this most.
 function steps.unlock(entry, key, token)
     local lock = open(key)
-    call('DEL', entry)
+    store(entry)
     lock.r = nil
     return let_go(entry, key, lock, token)
 end
@@ -174,5 +184,16 @@ local width = (#ARGV - 2) / count
 for i = 1, count do
     local at = 2 + (i - 1) * width
     answers[i] = run(KEYS[2 * i - 1], KEYS[2 * i], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4])
+end
+
+-- Deletes go first: a Redis that is out of memory still takes them.
+local doomed = {}
+for i = 1, #touched do
+    if not lifetimes[touched[i]] then doomed[#doomed + 1] = touched[i] end
+end
+if #doomed > 0 then call('DEL', unpack(doomed)) end
+for i = 1, #touched do
+    local key = touched[i]
+    if lifetimes[key] then call('SET', key, values[key], 'PX', lifetimes[key]) end
 end
 return answers
