@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "support/stage.h"
 #include "support/topology.h"
 
 static bool has_answered(const struct cache *node, const char *error) {
@@ -134,10 +135,7 @@ TEST(without_mysql_every_node_still_serves_what_it_holds) {
         price_set(s.a, fmt("%d", id), "7");
         topology_await_hit(s.b, fmt("%d", id), "7.00");
     }
-    double beats = instance_metric(s.b, "priced_beats_total{result=\"ok\"}");
-    instance_wait_metric(s.b, "priced_beats_total{result=\"ok\"}", beats + 2);
-    proxy_set(s.b->mysql, PROXY_REFUSE);
-    eventually(instance_metric(s.b, "priced_lease_valid") == 0);
+    stage_lose_mysql(s.b, PROXY_REFUSE);
     for (int id = 0; id < SHOPPED_PRODUCTS; id++)
         expect_price(price_get(s.b, fmt("%d", id)), "7.00");
 }

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "support/stage.h"
 #include "support/topology.h"
 
 static bool has_both_subscribers(const struct cache *cache) {
@@ -84,6 +85,24 @@ TEST(the_primary_is_used_while_every_sentinel_is_down) {
     eventually(price_put(s.a, "42", "10")->status == 200);
     topology_await_hit(s.b, "42", "10.00");
     expect_contains(cache_command(primary, "INFO keyspace"), "db3:");
+}
+
+// Its replica may have been promoted on the other side of a split, and be taking writes.
+TEST(without_mysql_a_primary_that_has_lost_its_replicas_is_not_believed) {
+    struct cache *primary = cache_start(LIST("min-replicas-to-write 1"));
+    struct cache *replica = cache_start(LIST(fmt("replicaof 127.0.0.1 %d", primary->port)));
+    eventually(strstr(cache_command(primary, "INFO replication"), "min_slaves_good_slaves:1"));
+    struct instance *a = stack_start_on(db_shared(), primary, 1, NULL).a;
+    price_set(a, "42", "100");
+    stage_fill(a, primary, "42", NULL);
+    stage_lose_mysql(a, PROXY_REFUSE);
+    expect_price(price_get(a, "42"), "100.00");
+
+    cache_kill(replica);
+    eventually(strstr(cache_command(primary, "INFO replication"), "min_slaves_good_slaves:0"));
+    expect_status(price_get(a, "42"), 503);
+    expect(cache_entry(primary, "42") != NULL);
+    stage_await_redis(a, false);
 }
 
 TEST(an_unknown_primary_name_is_logged_and_reads_go_on) {
