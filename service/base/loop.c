@@ -48,11 +48,7 @@ static void run_inbox(evutil_socket_t bell, short events, void *context) {
 struct loop *loop_new(void) {
     struct loop *loop = g_new0(struct loop, 1);
     pthread_mutex_init(&loop->mutex, NULL);
-    struct event_config *config = event_config_new();
-    /* hiredis asks for write events and withdraws them within one turn; this makes that free. */
-    event_config_set_flag(config, EVENT_BASE_FLAG_EPOLL_USE_CHANGELIST);
-    loop->base = event_base_new_with_config(config);
-    event_config_free(config);
+    loop->base = event_base_new();
     int bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (!loop->base || bell < 0)
         g_error("cannot create an event loop: too few file descriptors");

@@ -8,7 +8,6 @@ $(BUILD)/tests/unit/chaos_checker_test: $(BUILD)/tests/chaos/checker.o
 # GLib's slice allocator hands memory between threads under locks that ThreadSanitizer cannot see.
 ifeq ($(SANITIZE),thread)
 export G_SLICE := always-malloc
-export TSAN_OPTIONS := suppressions='$(CURDIR)/tests/chaos/thread.suppressions' $(TSAN_OPTIONS)
 endif
 
 .PHONY: chaos
