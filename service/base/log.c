@@ -82,8 +82,7 @@ void log_write(struct log_site *site, enum log_level level, const char *message,
     append_field(line, "message", message);
     va_list fields;
     va_start(fields, message);
-    for (const char *name;
-         (name = va_arg(fields, const char *));) // NOLINT(clang-analyzer-valist.Uninitialized)
+    for (const char *name; (name = va_arg(fields, const char *));)
         append_field(line, name, va_arg(fields, const char *));
     va_end(fields);
     unsigned suppressed = atomic_exchange(&site->suppressed, 0);

@@ -25,4 +25,4 @@ void gossip_announce(struct gossip *gossip, struct position head);
 
 /* Any thread: this instance has read the log or the roster. Takes the gossip, as a `void *` for beat_new().
  */
-void gossip_share_news(void *gossip);
+void gossip_share_news(void *context);

@@ -81,7 +81,6 @@ static bool scan_tokens(struct scan *scan) {
     return true;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the depth is limited. */
 static void attach_numbers(cJSON *value, const GPtrArray *numbers, unsigned *next) {
     for (; value && *next < numbers->len; value = value->next) {
         if (cJSON_IsNumber(value)) {

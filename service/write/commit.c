@@ -168,7 +168,6 @@ static enum db_result transact(struct group *group, struct db *db) {
     return result;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): it halves. */
 void commit_writes(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
     struct group group = {.coherence = coherence, .writes = writes, .count = count};
     gather(&group);

@@ -1,7 +1,6 @@
 #include "fuzz/fuzz.h"
 #include "http/body.h"
 
-// NOLINTNEXTLINE(misc-no-recursion)
 static void check_numbers(const cJSON *value) {
     for (; value; value = value->next) {
         must(!cJSON_IsNumber(value) || g_ascii_strtod(value->valuestring, NULL) == value->valuedouble);

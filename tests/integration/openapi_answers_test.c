@@ -49,7 +49,6 @@ static bool scalar_fits(const cJSON *value, const cJSON *schema) {
 }
 
 // Where the value departs from the schema, or NULL. Stricter than JSON Schema: every member must be
-// described. NOLINTNEXTLINE(misc-no-recursion): as deep as the value.
 static const char *misfit(const struct tour *tour, const cJSON *value, const cJSON *schema,
                           const char *where) {
     schema = resolve(tour, schema);
