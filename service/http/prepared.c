@@ -8,7 +8,7 @@
 enum { SLOTS = 16384 };
 
 struct slot {
-    uint64_t last_asked; /* a key's hash */
+    uint64_t last_asked, prepared_for; /* keys' hashes */
     struct answer *answer;
 };
 
@@ -59,11 +59,12 @@ struct answer *prepared_find(struct prepared *prepared, struct entry *entry, int
     struct slot *slot = &prepared->slots[entry->key.hash % SLOTS];
     bool asked_twice = slot->last_asked == entry->key.hash;
     slot->last_asked = entry->key.hash;
-    if (slot->answer && answer_fits(slot->answer, entry, wall_now))
+    if (slot->prepared_for == entry->key.hash && slot->answer && answer_fits(slot->answer, entry, wall_now))
         return slot->answer;
     if (!asked_twice)
         return NULL;
     g_clear_pointer(&slot->answer, answer_free);
+    slot->prepared_for = entry->key.hash;
     slot->answer = answer_new(entry, wall_now, prepared->scratch);
     return slot->answer;
 }

@@ -91,7 +91,8 @@ void request_reply(struct request *request, unsigned status, const char *content
     if (body)
         request_add_header(request, "Content-Type", content_type);
     request_add_header(request, "Cache-Control", "no-cache");
-    request_add_header(request, "X-Request-Id", request_id(request));
+    if (status >= MHD_HTTP_BAD_REQUEST)
+        request_add_header(request, "X-Request-Id", request_id(request));
     if (request->station->api->draining)
         request_add_header(request, "Connection", "close");
     resume(request);

@@ -11,6 +11,7 @@
 local READ_HOLD, WRITE_HOLD, CLAIM, TURN, KEY_LIFE = 250, 3000, 200, 20, 10000
 local GO, WAIT_FOR_LOADER, WAIT_FOR_WRITER = 0, 1, 2
 
+local KEYS, ARGV, tonumber, pack_lock, unpack_lock = KEYS, ARGV, tonumber, cmsgpack.pack, cmsgpack.unpack
 local call, step, channel = redis.call, ARGV[1], ARGV[2]
 
 -- Which server this is, in which replication history, and (in the same instant) what it holds. A primary
@@ -50,7 +51,7 @@ end
 local function open(key)
     local packed = values[key]
     if not packed then return {} end
-    local lock = cmsgpack.unpack(packed)
+    local lock = unpack_lock(packed)
     if lock.w and lock.wt <= now then lock.w, lock.wt = nil, nil end
     if lock.q and lock.qt <= now then lock.q, lock.qs, lock.qt = nil, nil, nil end
     if lock.turn and lock.turn <= now then lock.turn = nil end
@@ -59,7 +60,7 @@ end
 
 local function save(key, lock)
     if lock.w or lock.q or lock.r or lock.turn then
-        store(key, cmsgpack.pack(lock), '10000')
+        store(key, pack_lock(lock), '10000')
     else
         store(key)
     end

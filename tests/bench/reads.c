@@ -58,6 +58,8 @@ static void run_misses(const struct bench *bench, const char *side, const struct
     size_t mark = scope_mark();
     cache_command(catalogue->cache, "FLUSHALL");
     struct instance *server = serve(bench, catalogue, NULL);
+    if (!catalogue->recipe) // The first instance begins with a sweep at full speed; `outages` times that.
+        instance_wait_metric(server, "priced_sweeps_total", 1);
     struct run run = load_run(bench, side, (struct load){server, catalogue, .order = "once"});
     if (run.count > catalogue->products)
         test_fail("the run used up every product: raise PRODUCTS or lower SECONDS");
