@@ -18,13 +18,14 @@ static const struct section {
     {"writes", "Writes", bench_writes},
     {"mixed", "Reads with 1% writes", bench_mixed},
     {"misses", "Misses", bench_misses},
-    {"matrix", "Warm reads by catalogue, key and connection count (one run each)", bench_matrix},
     {"memory", "The memory tier under a scan", bench_memory},
     {"outages", "Outages", bench_outages},
     {"overload", "Overload", bench_overload},
     {"routes", "Every route, one request at a time", bench_routes},
     {"commands", "Client subcommands", bench_commands},
     {"import", "Import", bench_import},
+    // Last, since its writes change the catalogues that the sections share.
+    {"matrix", "By catalogue, key and connection count (one run each)", bench_matrix},
 };
 
 static void choose_cores(struct bench *bench) {

@@ -85,24 +85,36 @@ void bench_misses(struct bench *bench) {
 }
 
 // The memory tier has its default budget, so a large catalogue is served partly from Redis.
-static void run_matrix(const struct bench *bench, const struct catalogue *catalogue) {
+static void run_matrix(const struct bench *bench, const struct catalogue *catalogue, struct load load) {
     static const int connections[] = {1, 64, 1000};
     size_t mark = scope_mark();
-    struct instance *priced = serve_warm(bench, catalogue, NULL);
+    load.catalogue = catalogue;
+    load.server = load.write_share > 0 ? serve(bench, catalogue, NULL) : serve_warm(bench, catalogue, NULL);
+    instance_wait_metric(load.server, "priced_sweeps_total", 1);
     for (const char *const *order = LIST("uniform", "skewed"); *order; order++)
-        for (size_t i = 0; i < G_N_ELEMENTS(connections); i++)
+        for (size_t i = 0; i < G_N_ELEMENTS(connections); i++) {
+            load.order = *order;
+            load.connections = connections[i];
             load_run(bench,
-                     fmt("%s %s, %s, %s connection%s", thousands(catalogue->products),
+                     fmt("%s: %s %s, %s, %s connection%s",
+                         load.write_share > 0 ? "PUT"
+                         : load.lookup_ids    ? "lookup"
+                                              : "GET",
+                         thousands(catalogue->products),
                          catalogue->style == LONG_SKUS ? "long SKUs" : "numeric ids", *order,
                          thousands(connections[i]), connections[i] == 1 ? "" : "s"),
-                     (struct load){priced, catalogue, .order = *order, .connections = connections[i],
-                                   .source = "hit"});
+                     load);
+        }
     scope_release(mark);
 }
 
 void bench_matrix(struct bench *bench) {
+    const struct load loads[] = {{.source = "hit"}, {.lookup_ids = LOOKUP_IDS}, {.write_share = 1}};
     for (enum id_style style = NUMERIC_IDS; style <= LONG_SKUS; style++) {
-        run_matrix(bench, catalogue_new(bench, SMALL_CATALOGUE, style));
-        run_matrix(bench, catalogue_large(bench, style));
+        const struct catalogue *small = catalogue_new(bench, SMALL_CATALOGUE, style);
+        for (size_t i = 0; i < G_N_ELEMENTS(loads); i++) {
+            run_matrix(bench, small, loads[i]);
+            run_matrix(bench, catalogue_large(bench, style), loads[i]);
+        }
     }
 }
