@@ -26,7 +26,8 @@ struct server {
     char *tls_cert, *tls_key;
     struct api *api;
     GPtrArray *workers;
-    unsigned next_worker;
+    unsigned threads, next_worker;
+    size_t connections_each;
     atomic_uint in_transit;
     struct loop *loop;
     struct event *readable, *pause;
@@ -78,6 +79,22 @@ struct server *server_bind(const struct settings *settings, const struct tokens 
     return server;
 }
 
+/* For each worker. */
+static size_t affordable_connections(const struct server *server) {
+    const struct settings *settings = server->api->settings;
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    int64_t limit = (int64_t)MIN(files.rlim_cur, G_MAXINT);
+    int64_t reserved = RESERVED_FILES + MOST_IN_TRANSIT + settings->mysql_readers +
+                       (int64_t)server->threads * RESERVED_FILES_PER_WORKER;
+    int64_t spare = limit - MIN(reserved, limit / 2);
+    if (spare < settings->max_connections)
+        LOG(LOG_INFO, "the limit on open files lowers max-connections", "to", LOG_NUMBER(spare));
+    return (size_t)MAX(MIN(spare, settings->max_connections) / server->threads, 1);
+}
+
 /* True when nobody is left waiting. */
 static bool accept_some(struct server *server) {
     while (server->in_transit < MOST_IN_TRANSIT) {
@@ -87,9 +104,11 @@ static bool accept_some(struct server *server) {
             LOG(LOG_WARN, "cannot accept a connection", "cause", g_strerror(failure));
         if (failure && failure != EMFILE)
             return failure == EAGAIN;
+        if (failure) /* The limit may have been lowered since the start. */
+            server->connections_each = affordable_connections(server);
         server->in_transit++;
         worker_adopt(server->workers->pdata[server->next_worker++ % server->workers->len], client,
-                     &server->in_transit);
+                     server->connections_each, &server->in_transit);
         if (failure)
             break;
     }
@@ -105,24 +124,13 @@ static void on_readable(evutil_socket_t unused, short events, void *context) {
         timer_start(server->pause, PAUSE_MS);
 }
 
-static size_t affordable_connections(const struct settings *settings, unsigned threads) {
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-    int64_t spare = (int64_t)MIN(files.rlim_cur, G_MAXINT) - RESERVED_FILES - MOST_IN_TRANSIT -
-                    settings->mysql_readers - (int64_t)threads * RESERVED_FILES_PER_WORKER;
-    if (spare < settings->max_connections)
-        LOG(LOG_INFO, "the limit on open files lowers max-connections", "to", LOG_NUMBER(spare));
-    return (size_t)MAX(MIN(spare, settings->max_connections), threads);
-}
-
 bool server_start(struct server *server, struct api *api, GError **error) {
     const struct settings *settings = api->settings;
     unsigned threads = settings->threads ? (unsigned)settings->threads : cpus_available();
-    struct worker_shape shape = {affordable_connections(settings, threads) / threads, server->tls_cert,
-                                 server->tls_key};
     server->api = api;
+    server->threads = threads;
+    server->connections_each = affordable_connections(server);
+    struct worker_shape shape = {server->tls_cert, server->tls_key};
     while (server->workers->len < threads) {
         struct worker *worker = worker_start(api, shape);
         if (!worker)

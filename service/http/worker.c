@@ -223,12 +223,16 @@ struct adoption {
     struct task task;
     struct worker *worker;
     int socket;
+    size_t most_connections;
     atomic_uint *in_transit;
 };
 
 static void on_adopt(struct task *task) {
     g_autofree struct adoption *adoption = CONTAINER_OF(task, struct adoption, task);
     struct worker *worker = adoption->worker;
+    worker->station.most_connections = adoption->most_connections;
+    while (worker->waiting.length > adoption->most_connections && evict_slowest(worker, false, NULL)) {
+    }
     bool full = worker->waiting.length >= worker->station.most_connections;
     if (adoption->socket < 0) {
         evict_slowest(worker, false, NULL);
@@ -248,9 +252,10 @@ static void on_adopt(struct task *task) {
     (*adoption->in_transit)--;
 }
 
-void worker_adopt(struct worker *worker, int socket, atomic_uint *in_transit) {
+void worker_adopt(struct worker *worker, int socket, size_t most_connections, atomic_uint *in_transit) {
     struct adoption *adoption = g_new(struct adoption, 1);
-    *adoption = (struct adoption){.worker = worker, .socket = socket, .in_transit = in_transit};
+    *adoption = (struct adoption){
+        .worker = worker, .socket = socket, .most_connections = most_connections, .in_transit = in_transit};
     loop_post(worker->station.loop, &adoption->task, on_adopt);
 }
 
@@ -276,8 +281,7 @@ struct worker *worker_start(const struct api *api, struct worker_shape shape) {
     worker->station = (struct station){.api = api,
                                        .loop = loop,
                                        .reader = reader_new(api->reads, api->redis, loop),
-                                       .prepared = prepared_new(),
-                                       .most_connections = shape.most_connections};
+                                       .prepared = prepared_new()};
     worker->station.feed = feed_new(&worker->station);
     int epoll = MHD_get_daemon_info(worker->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     worker->ready = event_new(loop_base(loop), epoll, EV_READ | EV_PERSIST, run_daemon, worker);

@@ -4,7 +4,6 @@
 #include "http/api.h"
 
 struct worker_shape {
-    size_t most_connections;
     const char *tls_cert, *tls_key; /* PEM text, or NULL */
 };
 
@@ -13,7 +12,7 @@ struct worker *worker_start(const struct api *api, struct worker_shape shape);
 
 /* Any thread. The worker takes over the socket, and then lowers `*in_transit`. A socket of -1 is one that
  * could not be accepted for want of descriptors: the worker closes its idlest connection. */
-void worker_adopt(struct worker *worker, int socket, atomic_uint *in_transit);
+void worker_adopt(struct worker *worker, int socket, size_t most_connections, atomic_uint *in_transit);
 
 /* Lets the requests under way finish, and closes the connections. */
 void worker_stop(struct worker *worker);

@@ -123,11 +123,16 @@ TEST(ten_thousand_idle_connections_stop_nobody) {
 
 TEST(running_out_of_descriptors_costs_the_idlest_connections) {
     struct stack s = start_capped(NULL);
-    limit(s.a, RLIMIT_NOFILE, (rlim_t)usage_descriptors(s.a->process) + 50);
-    for (int i = 0; i < 300; i++)
+    limit(s.a, RLIMIT_NOFILE, 200);
+    for (int i = 0; i < 400; i++)
         expect(scope_own_fd(port_connect(s.a->port)) >= 0);
+    // They also leave descriptors for the stores.
+    instance_wait_metric(s.a, "priced_http_connections_evicted_total", 300);
+    eventually(usage_descriptors(s.a->process) < 180);
+    // A session that could not connect meanwhile keeps others from trying until the next beat.
+    double beats = instance_metric(s.a, "priced_beats_total");
+    instance_wait_metric(s.a, "priced_beats_total", beats + 2);
     expect_good_clients_served(s.a);
-    expect(instance_metric(s.a, "priced_http_connections_evicted_total") >= 240);
 }
 
 TEST(uploads_that_stall_cannot_use_up_memory) {
