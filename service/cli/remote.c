@@ -120,6 +120,29 @@ static void transfer_clear(struct transfer *transfer) {
     *transfer = (struct transfer){0};
 }
 
+/* A proxy's error page may have the same status as one of priced's, but promises nothing. */
+static bool is_priced_problem(const cJSON *answer) {
+    return g_str_has_prefix(answer_text(answer, "type"), "urn:priced:problem:");
+}
+
+static void transfer_read_answer(struct transfer *transfer, CURLcode result) {
+    struct exchange *exchange = &transfer->exchange;
+    cJSON_Delete(exchange->answer);
+    exchange->answer = cJSON_Parse(transfer->received->str);
+    if (result != CURLE_OK && !*exchange->trouble)
+        g_strlcpy(exchange->trouble, curl_easy_strerror(result), sizeof exchange->trouble);
+    if (exchange->status / 100 == 2 && exchange->status != 204 && !cJSON_IsObject(exchange->answer)) {
+        g_strlcpy(exchange->trouble, "the answer is not JSON; is that priced?", sizeof exchange->trouble);
+        exchange->status = 0;
+    }
+}
+
+static bool leaves_outcome_open(const struct exchange *exchange) {
+    if (exchange->status == 503)
+        return !is_priced_problem(exchange->answer);
+    return exchange->status == 0 || exchange->status >= 500;
+}
+
 /* Takes in the end of an attempt. True if there is to be another. */
 static bool transfer_retries(struct remote *remote, struct transfer *transfer, CURLcode result) {
     struct exchange *exchange = &transfer->exchange;
@@ -132,7 +155,8 @@ static bool transfer_retries(struct remote *remote, struct transfer *transfer, C
     curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &asked_seconds);
     remote->reached |= sent > 0;
     exchange->status = status;
-    exchange->in_doubt |= exchange->writes && sent > 0 && (status == 0 || (status >= 500 && status != 503));
+    transfer_read_answer(transfer, result);
+    exchange->in_doubt |= exchange->writes && sent > 0 && leaves_outcome_open(exchange);
 
     bool passing = status ? status == 429 || (status >= 502 && status <= 504) : remote->reached;
     if (!passing || transfer->retries >= remote->options.retries)
@@ -142,17 +166,6 @@ static bool transfer_retries(struct remote *remote, struct transfer *transfer, C
     transfer->retries++;
     g_string_truncate(transfer->received, 0);
     return true;
-}
-
-static void transfer_read_answer(struct transfer *transfer, CURLcode result) {
-    struct exchange *exchange = &transfer->exchange;
-    exchange->answer = cJSON_Parse(transfer->received->str);
-    if (result != CURLE_OK && !*exchange->trouble)
-        g_strlcpy(exchange->trouble, curl_easy_strerror(result), sizeof exchange->trouble);
-    if (exchange->status / 100 == 2 && exchange->status != 204 && !cJSON_IsObject(exchange->answer)) {
-        g_strlcpy(exchange->trouble, "the answer is not JSON; is that priced?", sizeof exchange->trouble);
-        exchange->status = 0;
-    }
 }
 
 /* Hands over the finished requests. False if there were none. */
@@ -167,10 +180,8 @@ static bool collect(struct remote *remote, const struct pipeline *pipeline, enum
         if (*verdict == VERDICT_OK && transfer_retries(remote, transfer, result))
             continue;
         /* After one failure, the others would only say the same. */
-        if (*verdict == VERDICT_OK) {
-            transfer_read_answer(transfer, result);
+        if (*verdict == VERDICT_OK)
             *verdict = pipeline->done(pipeline->context, &transfer->exchange);
-        }
         transfer_clear(transfer);
         any = true;
     }
@@ -227,9 +238,10 @@ enum verdict remote_judge(const struct remote *remote, const struct exchange *ex
     const char *detail = answer_text(exchange->answer, "detail");
     if (exchange->status == 0)
         terminal_fail(verdict, "no answer from %s (--url, PRICED_URL): %s", remote->shown, exchange->trouble);
-    else if (*detail)
+    else if (is_priced_problem(exchange->answer) &&
+             strcmp(answer_text(exchange->answer, "code"), "route_not_found") != 0)
         terminal_fail(verdict, "%s", detail);
-    else /* Not one of priced's problems, so a 404 does not mean that there is no price. */
+    else /* From a proxy, or for a wrong URL, so a 404 does not mean that there is no price. */
         verdict = terminal_fail(verdict == VERDICT_NOT_FOUND ? VERDICT_UNAVAILABLE : verdict,
                                 "%s answered with status %ld", remote->shown, exchange->status);
 
