@@ -29,11 +29,13 @@ static const struct {
     {NAME("X-Real-IP"), HEADER_FORWARDED},
     {NAME("Via"), HEADER_FORWARDED},
     {NAME("Origin"), HEADER_ORIGIN},
+    {NAME("Content-Range"), HEADER_CONTENT_RANGE},
+    {NAME("Content-Encoding"), HEADER_CONTENT_ENCODING},
 };
 
 static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const char *name,
                                    size_t name_length, const char *value, size_t value_length) {
-    (void)kind, (void)value_length;
+    (void)kind;
     struct request *request = context;
     if (strpbrk(name, " \t")) { /* A proxy may have read it as the header without the space. */
         problem_reply(request, PROBLEM_BAD_REQUEST, "The header name \"%.64s\" has a space in it.", name);
@@ -47,6 +49,8 @@ static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const
             problem_reply(request, PROBLEM_BAD_REQUEST, "The header %s is repeated.", known_headers[i].name);
             return MHD_NO;
         }
+        if (value_length > 0 && g_ascii_isspace(value[value_length - 1])) /* libmicrohttpd leaves these on */
+            value = g_strchomp(g_string_chunk_insert(request_texts(request), value));
         g_autofree char *joined = *slot ? g_strconcat(*slot, ",", value, NULL) : NULL;
         *slot = joined ? g_string_chunk_insert(request_texts(request), joined) : value;
         break;
@@ -57,12 +61,34 @@ static enum MHD_Result take_header(void *context, enum MHD_ValueKind kind, const
 static bool read_framing(struct request *request, uint64_t *length) {
     const char *declared = request->headers[HEADER_CONTENT_LENGTH];
     const char *encoding = request->headers[HEADER_TRANSFER_ENCODING];
-    if (encoding && (declared || g_ascii_strcasecmp(encoding, "chunked") != 0))
+    if (encoding &&
+        (declared || request_is_http_1_0(request) || g_ascii_strcasecmp(encoding, "chunked") != 0))
         problem_reply(request, PROBLEM_BAD_REQUEST,
-                      "Send either Content-Length or Transfer-Encoding: chunked.");
+                      "Send either Content-Length, or Transfer-Encoding: chunked, which needs HTTP/1.1.");
     else if (declared && !text_take_number(&declared, '\0', length))
         problem_reply(request, PROBLEM_BAD_REQUEST, "Content-Length is not a number.");
     return !request->response;
+}
+
+/* A head that leaves no room for the answer's would be acted on, and then go unanswered. */
+static bool head_fits(struct request *request, int lines) {
+    enum { BYTES_PER_LINE = 64, ANSWER_BYTES = 1024 };
+    size_t size =
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size;
+    if (size + (size_t)lines * BYTES_PER_LINE + ANSWER_BYTES > CONNECTION_BYTES)
+        problem_reply(request, PROBLEM_HEADERS_TOO_LARGE, "Send at most 16 KiB of headers, in 40 lines.");
+    return !request->response;
+}
+
+/* A target may be a whole URL, whose host then replaces the Host header (RFC 9112, 3.2.2). */
+static void take_absolute_target(struct request *request) {
+    if (g_ascii_strncasecmp(request->path, NAME("http://")) != 0 &&
+        g_ascii_strncasecmp(request->path, NAME("https://")) != 0)
+        return;
+    const char *host = strchr(request->path, '/') + strlen("//");
+    request->path = strchrnul(host, '/');
+    request->headers[HEADER_HOST] =
+        g_string_chunk_insert_len(request_texts(request), host, request->path - host);
 }
 
 /* On a match, the path's segment, if the pattern has one, is from `*start` to `*end`. */
@@ -167,10 +193,14 @@ static void route(struct request *request) {
 
 enum admission admit(struct request *request) {
     uint64_t length = 0;
-    MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND, take_header, request);
-    if (request->response || !read_framing(request, &length))
+    int lines = MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND, take_header, request);
+    if (request->response || !head_fits(request, lines) || !read_framing(request, &length))
         return ADMIT_HANG_UP;
+    if (*request->path != '/')
+        take_absolute_target(request);
     route(request);
+    if (!request->response && request->headers[HEADER_CONTENT_RANGE] && request->route->most_body_bytes > 0)
+        problem_reply(request, PROBLEM_BAD_REQUEST, "Send the whole body, without Content-Range.");
     if (!request->response && length > request->route->most_body_bytes)
         refuse_body_size(request);
     /* Hanging up on a client that is still sending can cost it the answer, so a modest body is read first. */

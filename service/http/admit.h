@@ -5,6 +5,10 @@
 
 enum { MOST_BYTES_DROPPED = 2 << 20 };
 
+/* libmicrohttpd's memory for a connection. It holds the request's head, an index of it, and the answer's
+ * head. */
+enum { CONNECTION_BYTES = 20 << 10 };
+
 enum admission {
     ADMIT_READ_BODY, /* it may have been answered already; the body is then read and dropped */
     ADMIT_HANG_UP,   /* answered, and the body is too large or too ambiguous to read */

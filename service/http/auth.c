@@ -67,12 +67,17 @@ bool tokens_are_set(const struct tokens *tokens) {
     return tokens->count > 0;
 }
 
-const struct caller *tokens_identify(const struct tokens *tokens, const char *authorization) {
+const char *bearer_secret(const char *authorization) {
     static const char scheme[] = "Bearer ";
     if (!authorization || g_ascii_strncasecmp(authorization, scheme, strlen(scheme)) != 0)
         return NULL;
     authorization += strlen(scheme);
-    return find(tokens, authorization + strspn(authorization, " "));
+    return authorization + strspn(authorization, " ");
+}
+
+const struct caller *tokens_identify(const struct tokens *tokens, const char *authorization) {
+    const char *secret = bearer_secret(authorization);
+    return secret ? find(tokens, secret) : NULL;
 }
 
 bool host_is_loopback(const char *host) {

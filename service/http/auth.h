@@ -21,3 +21,6 @@ const struct caller *tokens_identify(const struct tokens *tokens, const char *au
 
 /* Whether a Host header, or the host of a listening address, can only mean this machine. */
 bool host_is_loopback(const char *host);
+
+/* The token in an Authorization header. NULL if the header is NULL or has another scheme. */
+const char *bearer_secret(const char *authorization);

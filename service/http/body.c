@@ -11,7 +11,10 @@ cJSON *body_parse(struct request *request) {
     }
     struct json_error error;
     cJSON *root = json_parse(request->body->str, request->body->len, &error);
-    if (!root)
+    const char *encoding = request->headers[HEADER_CONTENT_ENCODING];
+    if (!root && encoding && g_ascii_strcasecmp(encoding, "identity") != 0)
+        problem_reply(request, PROBLEM_UNSUPPORTED_ENCODING, "Send plain JSON, without Content-Encoding.");
+    else if (!root)
         problem_reply(request, PROBLEM_MALFORMED_JSON, "The body has %s at byte %zu.", error.cause,
                       error.offset);
     return root;

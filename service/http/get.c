@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "http/body.h"
+#include "http/directive.h"
 #include "http/handlers.h"
 #include "http/prepared.h"
 #include "http/render.h"
@@ -20,24 +21,28 @@ void reply_read_failure(struct request *request, enum read_failure failure) {
                       "No current copy is cached and MySQL did not answer; try again.");
 }
 
+/* A value that is not a number allows nothing, and one that is too large allows any age (RFC 9111, 1.2.2). */
+static int64_t max_stale_ms(const struct directive *directive) {
+    const char *value = directive->value;
+    if (value[strspn(value, "0123456789")])
+        return 0;
+    guint64 seconds = directive->has_value ? g_ascii_strtoull(value, NULL, 10) : G_MAXUINT64;
+    return (int64_t)MIN(seconds, G_MAXUINT32) * 1000;
+}
+
+/* Browsers add no-cache by themselves, so without a token it is no error. Nor does it reach the primary, or
+ * anybody could load MySQL at will. Of directives that conflict, the strictest holds. */
 static bool read_cache_control(struct request *request) {
-    g_autofree char *header = g_ascii_strdown(request->headers[HEADER_CACHE_CONTROL], -1);
-    g_auto(GStrv) directives = g_strsplit(header, ",", -1);
-    for (char **each = directives; *each; each++) {
-        const char *directive = g_strstrip(*each);
-        guint64 seconds = G_MAXUINT32;
-        if (strcmp(directive, "no-cache") == 0) {
-            request->read.from_primary = true;
-        } else if (g_str_has_prefix(directive, "max-stale")) {
-            const char *value = directive + strlen("max-stale");
-            if (*value && (*value != '=' ||
-                           !g_ascii_string_to_unsigned(value + 1, 10, 0, G_MAXUINT32, &seconds, NULL))) {
-                problem_reply(request, PROBLEM_BAD_REQUEST, "Cache-Control: max-stale takes whole seconds.");
-                return false;
-            }
-            request->read.max_stale_ms = (int64_t)seconds * 1000;
-        }
+    bool no_cache = false;
+    int64_t stale_ms = INT64_MAX;
+    struct directive directive;
+    for (const char *list = request->headers[HEADER_CACHE_CONTROL]; directive_next(&list, &directive);) {
+        no_cache |= strcmp(directive.name, "no-cache") == 0;
+        if (strcmp(directive.name, "max-stale") == 0)
+            stale_ms = MIN(stale_ms, max_stale_ms(&directive));
     }
+    request->read.max_stale_ms = no_cache || stale_ms == INT64_MAX ? 0 : stale_ms;
+    request->read.from_primary = no_cache && !request_is_anonymous(request);
     return !request->read.from_primary || request_require(request, ACCESS_READ);
 }
 

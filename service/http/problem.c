@@ -34,6 +34,8 @@ static void reply(struct request *request, enum problem problem, const char *det
     request_reply(request, about->status, "application/problem+json", body);
     if (about->status == 503)
         request_add_header(request, "Retry-After", "1");
+    if (about->status == 415)
+        request_add_header(request, "Accept-Encoding", "identity");
     if (about->status == 401)
         request_add_header(request, "WWW-Authenticate", "Bearer realm=\"priced\"");
     if (about->status >= 500 && problem != PROBLEM_NOT_READY)

@@ -24,6 +24,7 @@
     X(BATCH_PRUNED, 410, "batch_pruned", "The batch's history is no longer whole") \
     X(PRECONDITION_FAILED, 412, "precondition_failed", "The price is not as expected") \
     X(TOO_LARGE, 413, "too_large", "The request is too large") \
+    X(UNSUPPORTED_ENCODING, 415, "unsupported_encoding", "The body is compressed") \
     X(INVALID_FIELD, 422, "invalid_field", "A field is unknown, repeated, missing or of the wrong type") \
     X(INVALID_AMOUNT, 422, "invalid_amount", "An amount is not valid") \
     X(TOO_MANY_DECIMALS, 422, "too_many_decimals", "An amount has more decimals than its currency") \
@@ -31,6 +32,7 @@
     X(CURRENCY_REQUIRED, 422, "currency_required", "A new price needs a currency") \
     X(INVALID_SALE, 422, "invalid_sale", "A sale is not valid") \
     X(KEY_REUSED, 422, "idempotency_key_reused", "The idempotency key belongs to another request") \
+    X(HEADERS_TOO_LARGE, 431, "headers_too_large", "The headers are too large") \
     X(UNAVAILABLE, 503, "store_unavailable", "A store is out of reach") \
     X(BUSY, 503, "product_busy", "The product is locked") \
     X(OVERLOADED, 503, "overloaded", "There is too much to do") \

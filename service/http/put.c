@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "http/body.h"
+#include "http/directive.h"
 #include "http/handlers.h"
 #include "http/render.h"
 #include "write/revert.h"
@@ -120,6 +121,14 @@ static void render_changes(GString *body, const struct write *write) {
     g_string_append_c(body, ']');
 }
 
+static bool prefers_minimal(const struct request *request) {
+    struct directive directive;
+    for (const char *list = request->headers[HEADER_PREFER]; list && directive_next(&list, &directive);)
+        if (strcmp(directive.name, "return") == 0)
+            return strcmp(directive.value, "minimal") == 0;
+    return false;
+}
+
 static void reply_many(struct request *request, const struct write *write) {
     size_t outcomes[EDIT_SKIPPED + 1] = {0};
     for (size_t i = 0; i < write->count; i++)
@@ -129,8 +138,7 @@ static void reply_many(struct request *request, const struct write *write) {
                     "{\"batch\":\"%s\",\"dry_run\":%s,\"created\":%zu,\"updated\":%zu,\"unchanged\":%zu",
                     write->author.batch, write->dry_run ? "true" : "false", outcomes[EDIT_CREATED],
                     outcomes[EDIT_UPDATED], outcomes[EDIT_UNCHANGED]);
-    const char *prefer = request->headers[HEADER_PREFER];
-    if (!prefer || !strstr(prefer, "return=minimal"))
+    if (!prefers_minimal(request))
         render_changes(body, write);
     request_reply_json(request, 200, g_string_append_c(body, '}'));
 }

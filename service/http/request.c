@@ -26,18 +26,33 @@ const char *request_id(struct request *request) {
 }
 
 /* Without tokens, being on this machine is the credential. A proxy, a name that was made to resolve here, or
- * a page in a local browser would lend it to others. */
+ * a page in a local browser would lend it to others. The only sign of an nginx with its default settings is
+ * that it speaks HTTP/1.0. */
+static bool is_local(const struct request *request) {
+    const char *host = request->headers[HEADER_HOST];
+    return host && host_is_loopback(host) && !request->headers[HEADER_FORWARDED] &&
+           !request->headers[HEADER_ORIGIN] && !request_is_http_1_0(request);
+}
+
+bool request_is_http_1_0(const struct request *request) {
+    return strcmp(request->version, MHD_HTTP_VERSION_1_0) == 0;
+}
+
+bool request_is_anonymous(const struct request *request) {
+    return tokens_are_set(request->station->api->tokens)
+               ? !bearer_secret(request->headers[HEADER_AUTHORIZATION])
+               : !is_local(request);
+}
+
 static bool require_local(struct request *request) {
     static const struct caller local = {"local", ACCESS_WRITE};
-    const char *host = request->headers[HEADER_HOST];
-    if (host && host_is_loopback(host) && !request->headers[HEADER_FORWARDED] &&
-        !request->headers[HEADER_ORIGIN])
+    if (is_local(request))
         request->caller = &local;
     else
-        problem_reply(
-            request, PROBLEM_FORBIDDEN,
-            "No tokens are set, so this is allowed only for a request addressed to localhost, not forwarded "
-            "and not from a web page. Set PRICED_TOKENS.");
+        problem_reply(request, PROBLEM_FORBIDDEN,
+                      "No tokens are set, so this is allowed only for an HTTP/1.1 request addressed to "
+                      "localhost, not forwarded "
+                      "and not from a web page. Set PRICED_TOKENS.");
     return request->caller != NULL;
 }
 

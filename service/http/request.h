@@ -21,6 +21,8 @@ enum header {
     HEADER_REQUEST_ID,
     HEADER_FORWARDED, /* any sign of a proxy */
     HEADER_ORIGIN,
+    HEADER_CONTENT_RANGE,
+    HEADER_CONTENT_ENCODING,
     HEADER_COUNT,
 };
 
@@ -37,7 +39,7 @@ struct station {
 
 struct request {
     const struct station *station;
-    const char *method, *path;
+    const char *method, *path, *version;
     int64_t started_at_us;
     const struct route *route;
     const char *headers[HEADER_COUNT], *params[PARAM_COUNT]; /* NULL when absent; params are decoded */
@@ -69,6 +71,11 @@ GStringChunk *request_texts(struct request *request);
 
 /* The client's X-Request-Id if it is a plain name, or else a random one. */
 const char *request_id(struct request *request);
+
+bool request_is_http_1_0(const struct request *request);
+
+/* True if it offers no credential at all, not even a wrong one. */
+bool request_is_anonymous(const struct request *request);
 
 /* False, and the request is answered, unless the caller has this access. */
 bool request_require(struct request *request, enum access access);

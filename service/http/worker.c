@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 enum {
-    HEAD_BYTES = 16 << 10,          /* for each connection: the request line and headers must fit */
     MOST_BUFFERED_BYTES = 32 << 20, /* bodies being received and responses being sent */
     SWEEP_MS = 1000,
     STOP_PATIENCE_MS = 5000,
@@ -102,7 +101,6 @@ static enum MHD_Result send_response(struct worker *worker, struct client *clien
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *bytes, size_t *size,
                                   void **state) {
-    (void)version;
     struct worker *worker = context;
     struct client *client = *state;
     if (!client) {
@@ -113,6 +111,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         request->connection = connection;
         request->method = method;
         request->path = path;
+        request->version = version;
         request->started_at_us = clock_us();
         worker->active++;
         return admit(request) == ADMIT_HANG_UP ? send_response(worker, client) : MHD_YES;
@@ -184,6 +183,14 @@ static size_t keep_escapes(void *context, struct MHD_Connection *connection,
                            char *text) { // NOLINT(readability-non-const-parameter)
     (void)context, (void)connection;
     return strlen(text);
+}
+
+/* libmicrohttpd copies the first Cookie header in order to parse it, which halves the room for the head.
+ * priced reads no cookies, so an empty header is put first. This runs before the real ones are read. */
+static void *skip_cookies(void *context, const char *target, struct MHD_Connection *connection) {
+    (void)context, (void)target;
+    MHD_set_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_COOKIE, "");
+    return NULL;
 }
 
 /* libmicrohttpd's own epoll loop stalls when exactly 128 connections are ready; MHD_run() does not. */
@@ -271,7 +278,8 @@ struct worker *worker_start(const struct api *api, struct worker_shape shape) {
         0, NULL, NULL, on_request, worker, MHD_OPTION_NOTIFY_COMPLETED, on_completed, worker,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, worker, MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)G_MAXINT, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)HEAD_BYTES, MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_ARRAY,
+        (size_t)CONNECTION_BYTES, MHD_OPTION_URI_LOG_CALLBACK, skip_cookies, NULL,
+        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_ARRAY,
         shape.tls_cert ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
     if (!worker->daemon) {
         g_free(worker);

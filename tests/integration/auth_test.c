@@ -12,19 +12,15 @@ static const struct request writes[] = {
     {0},
 };
 static const struct request private_reads[] = {
-    {"GET", .path = PRICE "/history"},
-    {"GET", .path = PRICE "?sales=true"},
-    {"GET", PRICE, .headers = {"Cache-Control: no-cache"}},
-    {"POST", "/prices/lookup", .body = "{\"ids\":[\"42\"]}", .headers = {"Cache-Control: no-cache"}},
-    {"GET", .path = "/prices"},
-    {"GET", .path = "/changes?after=now"},
-    {"GET", .path = "/status"},
-    {0},
+    {"GET", .path = PRICE "/history"},     {"GET", .path = PRICE "?sales=true"}, {"GET", .path = "/prices"},
+    {"GET", .path = "/changes?after=now"}, {"GET", .path = "/status"},           {0},
 };
 static const struct request public_reads[] = {
     {"GET", .path = PRICE},
     {"HEAD", .path = PRICE},
     {"POST", "/prices/lookup", .body = "{\"ids\":[\"42\"]}"},
+    {"GET", PRICE, .headers = {"Cache-Control: no-cache"}},
+    {"POST", "/prices/lookup", .body = "{\"ids\":[\"42\"]}", .headers = {"Cache-Control: no-cache"}},
     {"GET", .path = "/metrics"},
     {0},
 };

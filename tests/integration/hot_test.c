@@ -144,7 +144,19 @@ TEST(with_both_stores_gone_only_a_reader_who_asks_gets_a_stale_price) {
     expect_status(api(s.a, "GET", price_path("42"), MAX_STALE("=1")),
                   503); // the lease alone took two seconds
     expect_status(api(s.a, "GET", price_path("never read"), MAX_STALE("=60")), 503);
-    expect_status(api(s.a, "GET", price_path("42"), MAX_STALE("=soon")), 400);
+    expect_status(api(s.a, "GET", price_path("42"), MAX_STALE("=soon")), 503);
+    for (const char *const *allowing =
+             LIST("max-stale=\"60\"", "max-stale=99999999999999999999999", "x=\"a,b\", Max-Stale");
+         *allowing; allowing++)
+        expect_price(api(s.a, "GET", price_path("42"), .headers = {fmt("Cache-Control: %s", *allowing)}),
+                     "100.00");
+    for (const char *const *refusing =
+             LIST("max-stale=", "max-stale=-1", "max-stale-x", "x=\"a\\\",max-stale,b\"",
+                  "max-stale=60, max-stale=1", "max-stale, no-cache");
+         *refusing; refusing++)
+        expect_status(api(s.a, "GET", price_path("42"), .token = NO_TOKEN,
+                          .headers = {fmt("Cache-Control: %s", *refusing)}),
+                      503);
 }
 
 TEST(a_stale_reader_does_not_wait_for_the_load_that_it_starts) {
@@ -160,7 +172,7 @@ TEST(a_stale_reader_does_not_wait_for_the_load_that_it_starts) {
         g_str_equal(reply_text(api(s.a, "GET", price_path("42"), MAX_STALE("=60")), "/price"), "10.00"));
 }
 
-TEST(no_cache_reads_the_primary_and_needs_a_token) {
+TEST(no_cache_reads_the_primary_only_with_a_token) {
     struct stack s = stack_start(1, NULL);
     make_hot(s.a, "42", "10");
     struct tap *loads = proxy_count(s.a->mysql, "/* load */");
@@ -168,8 +180,11 @@ TEST(no_cache_reads_the_primary_and_needs_a_token) {
         api(s.a, "GET", price_path("42"), .token = READ_TOKEN, .headers = {"Cache-Control: No-Cache"});
     expect_text(reply_source(expect_price(direct, "10.00")), "miss");
     expect(tap_count(loads) == 1);
-    expect_status(
-        api(s.a, "GET", price_path("42"), .token = NO_TOKEN, .headers = {"Cache-Control: no-cache"}), 401);
+    expect_price(api(s.a, "GET", price_path("42"), .token = NO_TOKEN, .headers = {"Cache-Control: no-cache"}),
+                 "10.00");
+    expect(tap_count(loads) == 1);
+    expect_status(api(s.a, "GET", price_path("42"), .token = "wrong", .headers = {"Cache-Control: no-cache"}),
+                  401);
 }
 
 enum { CROWD_PRODUCTS = 1000 };
