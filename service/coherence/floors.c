@@ -5,6 +5,7 @@
 #include "base/util.h"
 
 #include <pthread.h>
+#include <string.h>
 
 /* Two products that share a slot cost each other a miss, never a wrong answer. */
 enum { SLOTS = 1 << 20 };
@@ -16,6 +17,8 @@ struct floors {
     pthread_mutex_t mutex; /* orders the appliers, and guards the next two */
     uint64_t nonce;
     int64_t epoch_seen_at;
+    _Atomic uint64_t own_commit; /* the last; it may have changed any list */
+    _Atomic uint64_t lists[LIST_SLOTS];
     _Atomic uint64_t slots[SLOTS];
 };
 
@@ -49,6 +52,13 @@ uint64_t floors_revision(const struct floors *floors) {
     return floors->revision;
 }
 
+uint64_t floors_list_revision(const struct floors *floors, const char *list) {
+    uint64_t base = floors->base;
+    uint64_t own_commit = floors->own_commit;
+    uint64_t slot = floors->lists[list_slot(list, strlen(list))];
+    return MAX(MAX(base, own_commit), slot);
+}
+
 int64_t floors_epoch_seen_at(struct floors *floors, uint64_t epoch, int64_t otherwise) {
     pthread_mutex_lock(&floors->mutex);
     int64_t seen_at = epoch == floors->epoch ? floors->epoch_seen_at : otherwise;
@@ -75,6 +85,9 @@ void floors_apply_tail(struct floors *floors, const struct changelog_tail *tail)
     pthread_mutex_lock(&floors->mutex);
     if (tail->first.revision > floors->revision)
         atomic_raise(&floors->base, tail->first.revision);
+    for (size_t word = 0; word < G_N_ELEMENTS(tail->lists); word++)
+        for (uint64_t bits = tail->lists[word]; bits; bits &= bits - 1)
+            atomic_raise(&floors->lists[word * 64 + (size_t)__builtin_ctzll(bits)], tail->head.revision);
     advance(floors, tail->head, (const uint64_t *)(void *)tail->hashes->data, tail->hashes->len);
     pthread_mutex_unlock(&floors->mutex);
 }
@@ -82,8 +95,10 @@ void floors_apply_tail(struct floors *floors, const struct changelog_tail *tail)
 bool floors_apply_commit(struct floors *floors, struct position head, const uint64_t *hashes, size_t count) {
     pthread_mutex_lock(&floors->mutex);
     bool follows = head.epoch == floors->epoch && head.revision - count <= floors->revision;
-    if (follows)
+    if (follows) {
+        atomic_raise(&floors->own_commit, head.revision);
         advance(floors, head, hashes, count);
+    }
     pthread_mutex_unlock(&floors->mutex);
     return follows;
 }

@@ -17,6 +17,9 @@ struct floor floors_get(const struct floors *floors, uint64_t hash);
 struct position floors_position(struct floors *floors);
 uint64_t floors_revision(const struct floors *floors);
 
+/* The list has no change after this revision, up to any position that was taken before the call. */
+uint64_t floors_list_revision(const struct floors *floors, const char *list);
+
 /* When this instance first saw `epoch`, or `otherwise` if that is not the current one. */
 int64_t floors_epoch_seen_at(struct floors *floors, uint64_t epoch, int64_t otherwise);
 

@@ -25,7 +25,8 @@ struct follower {
     struct request *request;
     struct question question;
     int64_t gives_up_at;
-    uint64_t looked_at; /* this instance's revision before the last query that it shared */
+    uint64_t list_revision; /* as of the last tick, so a stream of writes costs a query a tick */
+    uint64_t looked_at;     /* what that was before the last query that it shared */
     bool in_query;
     bool has_looked; /* an empty page would be a true answer */
     bool is_behind;  /* the log goes on after its cursor */
@@ -37,7 +38,6 @@ struct feed {
     GQueue followers; /* oldest first */
     struct event *tick;
     uint64_t turns;
-    uint64_t revision; /* this instance's, as of the last tick, so a stream of writes costs a query a tick */
 
     bool querying;
     struct question question;
@@ -57,8 +57,8 @@ static void answer_empty(struct feed *feed, struct follower *follower) {
     request_reply_json(follower->request, 200, body);
 }
 
-static bool is_due(const struct follower *follower, uint64_t revision) {
-    return !follower->has_looked || follower->is_behind || follower->looked_at != revision;
+static bool is_due(const struct follower *follower) {
+    return !follower->has_looked || follower->is_behind || follower->looked_at != follower->list_revision;
 }
 
 static bool asks_the_same(const struct question *a, const struct question *b) {
@@ -73,7 +73,7 @@ static void query_next(struct feed *feed) {
     const struct follower *first = NULL;
     for (const GList *link = feed->followers.head; link; link = link->next) {
         const struct follower *follower = link->data;
-        if (is_due(follower, feed->revision) && (!first || follower->turn < first->turn))
+        if (is_due(follower) && (!first || follower->turn < first->turn))
             first = follower;
     }
     if (!first)
@@ -85,7 +85,7 @@ static void query_next(struct feed *feed) {
         struct follower *follower = link->data;
         follower->in_query = asks_the_same(&follower->question, &feed->question);
         if (follower->in_query) {
-            follower->looked_at = feed->revision;
+            follower->looked_at = follower->list_revision;
             follower->turn = feed->turns;
         }
     }
@@ -139,23 +139,31 @@ static void on_page(struct errand *errand) {
     query_next(feed);
 }
 
-static void watch_log(struct feed *feed) {
-    feed->revision = floors_revision(feed->station->api->coherence->floors);
-    timer_start(feed->tick, TICK_MS);
+/* The instance follows the whole log anyway. So where that has held only other lists' changes, a cursor that
+ * MySQL has confirmed moves past them without a query, and stays ahead of pruning. */
+static void watch_list(const struct floors *floors, struct position position, struct follower *follower) {
+    struct cursor *cursor = &follower->question.cursor;
+    follower->list_revision = floors_list_revision(floors, follower->question.list->name);
+    if (follower->has_looked && !cursor->seen_nonce && follower->list_revision <= cursor->revision &&
+        cursor->revision < position.revision)
+        *cursor = (struct cursor){.revision = position.revision, .nonce = position.nonce};
 }
 
 static void on_tick(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct feed *feed = context;
     int64_t now = feed->station->api->draining ? INT64_MAX : clock_ms();
+    struct floors *floors = feed->station->api->coherence->floors;
+    struct position position = floors_position(floors);
     for (const GList *link = feed->followers.head; link;) {
         struct follower *follower = link->data;
         link = link->next;
+        watch_list(floors, position, follower);
         if (follower->has_looked && now >= follower->gives_up_at)
             answer_empty(feed, follower);
     }
     if (feed->followers.length > 0)
-        watch_log(feed);
+        timer_start(feed->tick, TICK_MS);
     query_next(feed);
 }
 
@@ -196,15 +204,17 @@ void handle_changes(struct request *request) {
         return;
     }
     struct follower *follower = g_new(struct follower, 1);
-    *follower = (struct follower){.request = request,
-                                  .question = question,
-                                  .gives_up_at = clock_ms() + (int64_t)wait * 1000,
-                                  .turn = feed->turns};
+    *follower = (struct follower){
+        .request = request,
+        .question = question,
+        .gives_up_at = clock_ms() + (int64_t)wait * 1000,
+        .list_revision = floors_list_revision(request->station->api->coherence->floors, question.list->name),
+        .turn = feed->turns};
     request->state = follower;
     request->free_state = g_free;
     request_park(request);
     if (feed->followers.length == 0)
-        watch_log(feed);
+        timer_start(feed->tick, TICK_MS);
     queue_push(&feed->followers, &follower->link, follower);
     query_next(feed);
 }

@@ -42,6 +42,8 @@ static void read_change(void *context, const struct db_row *row) {
     struct key key;
     uint64_t hash = sql_key(row, KEY, &key, storage) ? key.hash : 0;
     g_array_append_val(tail->hashes, hash);
+    size_t slot = list_slot(row->cells[KEY], row->lengths[KEY]);
+    tail->lists[slot / 64] |= UINT64_C(1) << slot % 64;
 }
 
 enum db_result changelog_read(struct db *db, uint64_t revision, struct changelog_tail *tail) {

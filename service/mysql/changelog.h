@@ -4,6 +4,16 @@
 #include "mysql/db.h"
 #include "price/position.h"
 
+/* Lists are told apart by a hash. Two that share a slot cost their followers queries, never a change. */
+enum { LIST_SLOTS = 4096 };
+
+static inline size_t list_slot(const char *name, size_t length) {
+    size_t hash = 0;
+    for (size_t i = 0; i < length; i++)
+        hash = hash * 131 + (unsigned char)name[i];
+    return hash % LIST_SLOTS;
+}
+
 /* The log from `first` to the head, from one snapshot. */
 struct changelog_tail {
     struct position first, head;
@@ -11,6 +21,7 @@ struct changelog_tail {
     bool settled, same_server;
     bool whole;     /* every row from `first` to the head is there */
     GArray *hashes; /* uint64_t: the key hash of each change after `first`. The caller frees it. */
+    uint64_t lists[LIST_SLOTS / 64]; /* a bit for the slot of each of those changes' lists */
 };
 
 /* Starts at `revision`, or later if that is pruned, in an older epoch, or very far behind. */

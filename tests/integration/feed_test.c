@@ -1,4 +1,6 @@
 // GET /changes: cursors, lists, and long polls.
+#include <stdatomic.h>
+
 #include "support/catalogue.h"
 
 #define PARKED "priced_http_requests_parked"
@@ -137,12 +139,68 @@ TEST(a_long_poll_wakes_for_its_own_list_from_any_instance) {
     struct call *poll = api_begin(s.a, "GET", fmt("/changes?after=%s&wait=60", start));
     tap_wait(queries, 1);
     catalogue_fill(s.b, "?list=de", 1, "2");
-    tap_wait(queries, 2);
     expect(!call_done(poll));
     price_set(s.b, "42", "10");
     struct reply *page = call_finish(poll);
     expect(reply_count(page, "/changes") == 1);
     expect_field(page, "/changes/0/product_id", "42");
+}
+
+static void expect_quiet_lists_cost_nothing(struct instance *reader, struct instance *writer) {
+    const char *start = cursor_now(reader);
+    struct tap *queries = proxy_count(reader->mysql, "/* feed */");
+    struct call *woken = api_begin(reader, "GET", fmt("/changes?list=de&wait=60&after=%s", start));
+    struct call *quiet = api_begin(reader, "GET", fmt("/changes?list=us&wait=60&after=%s", start));
+    tap_wait(queries, 2);
+    for (int i = 1; i <= 5; i++)
+        catalogue_fill(writer, "", 1000, fmt("%d", i));
+    catalogue_fill(writer, "?list=de", 1, "2");
+    expect_field(call_finish(woken), "/changes/0/new/currency", "EUR");
+    // The first two, and one for the change. The cursor's leap waits for a tick, so up to two more may page.
+    assert_in_range(tap_count(queries), 3, 5);
+
+    const char *head = cursor_now(writer);
+    int before = tap_count(queries);
+    process_signal(reader->process, SIGTERM);
+    expect_field(expect_field(call_finish(quiet), "/changes", "[]"), "/next", head);
+    assert_int_equal(tap_count(queries), before);
+    expect(process_finish(reader->process).status == 0);
+}
+
+TEST(a_quiet_list_costs_no_query_and_its_cursor_keeps_up) {
+    struct stack s = stack_start(2, LIST("PRICED_LISTS=de:EUR,us:USD"));
+    expect_quiet_lists_cost_nothing(s.a, s.b);
+}
+
+struct mixed_writes {
+    struct instance *instances[2];
+    atomic_int next, rare;
+};
+
+static void write_mostly_elsewhere(struct client *client, void *context) {
+    struct mixed_writes *writes = context;
+    int n = writes->next++;
+    g_autofree char *path = g_strdup_printf("/products/%d/price%s", n, n % 31 ? "" : "?list=de");
+    const struct reply *reply =
+        client_call(client, writes->instances[n % 2], REQUEST("PUT", path, .body = "{\"price\":1}"));
+    writes->rare += n % 31 == 0 && reply->status == 201;
+}
+
+TEST(a_cursor_that_leaps_over_other_lists_misses_no_change_of_its_own) {
+    struct stack s = stack_start(2, LIST("PRICED_LISTS=de:EUR"));
+    const char *cursor = cursor_now(s.a);
+    struct mixed_writes *writes = scope_alloc(sizeof *writes);
+    *writes = (struct mixed_writes){.instances = {s.a, s.b}};
+    struct traffic *traffic = traffic_start(2, write_mostly_elsewhere, writes);
+    int seen = 0;
+    while (seen < 20) {
+        struct reply *page = changes(s.a, cursor, "&list=de&wait=20");
+        expect(reply_count(page, "/changes") > 0);
+        seen += reply_count(page, "/changes");
+        cursor = next_of(page);
+    }
+    traffic_stop(traffic);
+    assert_int_equal(seen + reply_count(changes(s.a, cursor, "&list=de"), "/changes"), writes->rare);
 }
 
 TEST(a_long_poll_that_sees_nothing_ends_empty_without_polling_mysql) {
