@@ -11,6 +11,8 @@ install: $(BUILD)/priced $(BUILD)/priced.1
 	install -D -m 644 -t '$(INSTALL_ROOT)/share/doc/priced' $(wildcard docs/*.*)
 	install -D -m 644 -t '$(INSTALL_ROOT)/share/priced' deploy/install/priced.env \
 		$(wildcard sql/grants/* deploy/redis/*.conf) deploy/prometheus/alerts.yml deploy/grafana/priced.json
+	install -D -m 644 -t '$(INSTALL_ROOT)/share/priced/nginx' $(wildcard deploy/nginx/*)
+	install -D -m 644 -t '$(INSTALL_ROOT)/share/priced/haproxy' deploy/haproxy/haproxy.cfg
 	sed 's|@PREFIX@|$(PREFIX)|' deploy/install/priced.service.in | \
 		install -D -m 644 /dev/stdin '$(INSTALL_ROOT)/lib/systemd/system/priced.service'
 
