@@ -6,11 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { EXIT_USAGE = 2 };
-
 static const struct service_command {
     const char *name, *summary;
-    bool (*run)(const struct settings *settings, GError **error);
+    int (*run)(const struct settings *settings, GError **error);
 } service_commands[] = {
     {"serve", "Run the service", serve_run},
     {"migrate", "Bring the schema up to date, and exit", serve_migrate},
@@ -33,7 +31,7 @@ static int run_service_command(const struct service_command *command, int argc, 
     struct settings settings;
     int status = EXIT_USAGE;
     if (settings_read(&settings, command->summary, argc, argv, &error))
-        status = command->run(&settings, &error) ? EXIT_SUCCESS : EXIT_FAILURE;
+        status = command->run(&settings, &error);
     if (error)
         (void)fprintf(stderr, "priced: %s\n", error->message);
     settings_clear(&settings);

@@ -8,7 +8,10 @@ resources:
 configMapGenerator:
   - name: priced
     literals:
+      # These three keep a pod within its memory limit. With no CPU limit, the default would be a worker for
+      # each CPU of the node.
       - PRICED_THREADS=2
+      - PRICED_MAX_CONNECTIONS=4096
       - PRICED_MEMORY_CACHE_MB=256
       # Time for the endpoint's removal to reach every proxy before the port closes.
       - PRICED_DRAIN_DELAY_MS=10000

@@ -5,7 +5,10 @@
 #include <microhttpd.h>
 #include <string.h>
 
-enum { SLOTS = 16384 };
+enum {
+    TYPICAL_ANSWER_BYTES = 1024,
+    RESPONSE_BYTES = 700, /* what libmicrohttpd allocates for a response with four headers, beside the body */
+};
 
 struct slot {
     uint64_t last_asked, prepared_for; /* keys' hashes */
@@ -14,7 +17,9 @@ struct slot {
 
 struct prepared {
     GString *scratch;
-    struct slot slots[SLOTS];
+    size_t budget, used; /* bytes, for the answers */
+    size_t slot_count, next_to_evict;
+    struct slot slots[];
 };
 
 const char *cache_status(enum source source) {
@@ -26,9 +31,7 @@ const char *cache_status(enum source source) {
 }
 
 static void answer_free(struct answer *answer) {
-    for (size_t i = 0; i < G_N_ELEMENTS(answer->responses); i++)
-        if (answer->responses[i])
-            MHD_destroy_response(answer->responses[i]);
+    g_clear_pointer(&answer->response, MHD_destroy_response);
     entry_unref(answer->entry);
     g_free(answer);
 }
@@ -55,24 +58,42 @@ static bool answer_fits(const struct answer *answer, const struct entry *entry, 
              strcmp(own->key.text, entry->key.text) == 0 && price_equal(&own->price, &entry->price)));
 }
 
+/* The entry counts too, since an answer keeps it after the memory tier has let it go. */
+static size_t answer_bytes(const struct answer *answer) {
+    return sizeof *answer + answer->entry->size + 2 * answer->length + RESPONSE_BYTES;
+}
+
+static void empty_slot(struct prepared *prepared, struct slot *slot) {
+    if (slot->answer)
+        prepared->used -= answer_bytes(slot->answer);
+    g_clear_pointer(&slot->answer, answer_free);
+}
+
 struct answer *prepared_find(struct prepared *prepared, struct entry *entry, int64_t wall_now) {
-    struct slot *slot = &prepared->slots[entry->key.hash % SLOTS];
+    if (prepared->slot_count == 0)
+        return NULL;
+    struct slot *slot = &prepared->slots[entry->key.hash % prepared->slot_count];
     bool asked_twice = slot->last_asked == entry->key.hash;
     slot->last_asked = entry->key.hash;
     if (slot->prepared_for == entry->key.hash && slot->answer && answer_fits(slot->answer, entry, wall_now))
         return slot->answer;
     if (!asked_twice)
         return NULL;
-    g_clear_pointer(&slot->answer, answer_free);
+    empty_slot(prepared, slot);
+    while (prepared->used > prepared->budget)
+        empty_slot(prepared, &prepared->slots[prepared->next_to_evict++ % prepared->slot_count]);
     slot->prepared_for = entry->key.hash;
     slot->answer = answer_new(entry, wall_now, prepared->scratch);
+    prepared->used += answer_bytes(slot->answer);
     return slot->answer;
 }
 
 struct MHD_Response *answer_response(struct answer *answer, enum source source) {
-    struct MHD_Response **response = &answer->responses[source];
-    if (*response)
+    struct MHD_Response **response = &answer->response;
+    if (*response && answer->source == source)
         return *response;
+    g_clear_pointer(response, MHD_destroy_response);
+    answer->source = source;
     *response = MHD_create_response_from_buffer(answer->length + 1, answer->json, MHD_RESPMEM_MUST_COPY);
     MHD_add_response_header(*response, "Content-Type", "application/json");
     MHD_add_response_header(*response, "Cache-Control", "no-cache");
@@ -81,14 +102,17 @@ struct MHD_Response *answer_response(struct answer *answer, enum source source) 
     return *response;
 }
 
-struct prepared *prepared_new(void) {
-    struct prepared *prepared = g_new0(struct prepared, 1);
+struct prepared *prepared_new(size_t budget) {
+    size_t slot_count = budget / TYPICAL_ANSWER_BYTES;
+    struct prepared *prepared = g_malloc0(sizeof *prepared + slot_count * sizeof(struct slot));
+    prepared->slot_count = slot_count;
+    prepared->budget = budget - slot_count * sizeof(struct slot);
     prepared->scratch = g_string_new(NULL);
     return prepared;
 }
 
 void prepared_free(struct prepared *prepared) {
-    for (size_t i = 0; i < SLOTS; i++)
+    for (size_t i = 0; i < prepared->slot_count; i++)
         g_clear_pointer(&prepared->slots[i].answer, answer_free);
     g_string_free(prepared->scratch, TRUE);
     g_free(prepared);

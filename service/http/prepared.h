@@ -8,12 +8,14 @@ struct answer {
     struct entry *entry;
     int64_t from, until; /* between two sale boundaries */
     char etag[ETAG_SIZE];
-    struct MHD_Response *responses[SOURCE_MYSQL + 1];
+    struct MHD_Response *response; /* or NULL */
+    enum source source;            /* that the response names */
     size_t length;
     char json[]; /* with a newline after `length` */
 };
 
-struct prepared *prepared_new(void);
+/* It never takes more than about `budget` bytes. */
+struct prepared *prepared_new(size_t budget);
 void prepared_free(struct prepared *prepared);
 
 /* NULL until a price has been asked for twice. Valid until the next call. */

@@ -18,6 +18,8 @@ enum {
     RESERVED_FILES_PER_WORKER = 48, /* in a cluster, it connects to every primary */
     PAUSE_MS = 1,
     LAST_REQUESTS_MS = 250,
+    PREPARED_SHARE = 16, /* ready-made responses get one part in so many of the memory budget */
+    MOST_PREPARED_MB_EACH = 16,
 };
 
 struct server {
@@ -38,33 +40,47 @@ static bool refuse_address(const char *address, GError **error) {
                            address, errno == EADDRINUSE ? "the port is taken" : g_strerror(errno));
 }
 
-static bool bind_address(struct server *server, const char *address, GError **error) {
+enum binding server_bind(struct server *server, const char *address, GError **error) {
     g_autofree char *url = g_strconcat("//", address, NULL);
     g_autofree char *host = NULL;
     int port = -1;
     struct addrinfo *found = NULL;
-    if (!g_uri_split(url, 0, NULL, NULL, &host, &port, NULL, NULL, NULL, NULL) || port < 0 ||
-        getaddrinfo(host, LOG_NUMBER(port), &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
-        return settings_refuse(error,
-                               "PRICED_LISTEN must be host:port, such as 127.0.0.1:8080 or 0.0.0.0:8080");
+    int failure = EAI_NONAME;
+    if (g_uri_split(url, 0, NULL, NULL, &host, &port, NULL, NULL, NULL, NULL) && port >= 0)
+        failure = getaddrinfo(host, LOG_NUMBER(port), &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (failure) {
+        settings_refuse(error, "PRICED_LISTEN must be host:port, such as 127.0.0.1:8080 or 0.0.0.0:8080 (%s)",
+                        gai_strerror(failure));
+        return failure == EAI_AGAIN ? BIND_NOT_NOW : BIND_NEVER;
+    }
     server->port = (unsigned)port;
     server->socket = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    bool bound = server->socket >= 0 && evutil_make_listen_socket_reuseable(server->socket) == 0 &&
-                 bind(server->socket, found->ai_addr, found->ai_addrlen) == 0;
-    if (!bound)
+    enum binding binding = BIND_DONE;
+    if (server->socket < 0 || evutil_make_listen_socket_reuseable(server->socket) != 0 ||
+        bind(server->socket, found->ai_addr, found->ai_addrlen) != 0) {
+        binding = errno == EADDRINUSE || errno == EADDRNOTAVAIL ? BIND_NOT_NOW : BIND_NEVER;
         refuse_address(address, error);
+    }
     freeaddrinfo(found);
-    return bound;
+    return binding;
 }
 
 static bool read_tls(struct server *server, const struct settings *settings, GError **error) {
     if (!*settings->tls_cert != !*settings->tls_key)
         return settings_refuse(error, "give both PRICED_TLS_CERT and PRICED_TLS_KEY, or neither");
-    return !*settings->tls_cert || (g_file_get_contents(settings->tls_cert, &server->tls_cert, NULL, error) &&
-                                    g_file_get_contents(settings->tls_key, &server->tls_key, NULL, error));
+    if (!*settings->tls_cert)
+        return true;
+    if (!g_file_get_contents(settings->tls_cert, &server->tls_cert, NULL, error) ||
+        !g_file_get_contents(settings->tls_key, &server->tls_key, NULL, error)) {
+        g_prefix_error(error, "%s: ", server->tls_cert ? "PRICED_TLS_KEY" : "PRICED_TLS_CERT");
+        return false;
+    }
+    return worker_accepts((struct worker_shape){.tls_cert = server->tls_cert, .tls_key = server->tls_key}) ||
+           settings_refuse(error,
+                           "PRICED_TLS_CERT and PRICED_TLS_KEY must be a PEM pair, with no passphrase");
 }
 
-struct server *server_bind(const struct settings *settings, const struct tokens *tokens, GError **error) {
+struct server *server_new(const struct settings *settings, const struct tokens *tokens, GError **error) {
     if (!tokens_are_set(tokens) && !host_is_loopback(settings->listen)) {
         settings_refuse(error,
                         "without PRICED_TOKENS anybody could change prices, so priced listens only on "
@@ -74,9 +90,18 @@ struct server *server_bind(const struct settings *settings, const struct tokens 
     }
     struct server *server = g_new(struct server, 1);
     *server = (struct server){.socket = -1, .workers = g_ptr_array_new()};
-    if (!read_tls(server, settings, error) || !bind_address(server, settings->listen, error))
+    if (!read_tls(server, settings, error))
         g_clear_pointer(&server, server_free);
     return server;
+}
+
+static unsigned thread_count(const struct settings *settings) {
+    return settings->threads ? (unsigned)settings->threads : cpus_available();
+}
+
+int64_t server_memory_mb(const struct settings *settings) {
+    return MIN(settings->memory_cache_mb / PREPARED_SHARE,
+               (int64_t)thread_count(settings) * MOST_PREPARED_MB_EACH);
 }
 
 /* For each worker. */
@@ -126,17 +151,16 @@ static void on_readable(evutil_socket_t unused, short events, void *context) {
 
 bool server_start(struct server *server, struct api *api, GError **error) {
     const struct settings *settings = api->settings;
-    unsigned threads = settings->threads ? (unsigned)settings->threads : cpus_available();
+    unsigned threads = thread_count(settings);
     server->api = api;
     server->threads = threads;
     server->connections_each = affordable_connections(server);
-    struct worker_shape shape = {server->tls_cert, server->tls_key};
+    struct worker_shape shape = {server->tls_cert, server->tls_key,
+                                 ((size_t)server_memory_mb(settings) << 20) / threads};
     while (server->workers->len < threads) {
         struct worker *worker = worker_start(api, shape);
         if (!worker)
-            return settings_refuse(
-                error, "cannot start the HTTP server%s",
-                server->tls_cert ? "; PRICED_TLS_CERT and PRICED_TLS_KEY must be a PEM pair" : "");
+            return settings_refuse(error, "cannot start the HTTP server");
         g_ptr_array_add(server->workers, worker);
     }
     if (listen(server->socket, BACKLOG) != 0)

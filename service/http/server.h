@@ -3,8 +3,21 @@
 
 #include "http/api.h"
 
+/* NULL if the settings are wrong. */
+struct server *server_new(const struct settings *settings, const struct tokens *tokens, GError **error);
+
+enum binding {
+    BIND_DONE,
+    BIND_NOT_NOW, /* the port is taken, or the machine does not have the address yet */
+    BIND_NEVER,   /* the setting is wrong */
+};
+
 /* Binds without listening, so that a taken port is reported before anything else starts. */
-struct server *server_bind(const struct settings *settings, const struct tokens *tokens, GError **error);
+G_GNUC_WARN_UNUSED_RESULT enum binding server_bind(struct server *server, const char *address,
+                                                   GError **error);
+
+/* The part of the memory budget that goes to the workers' ready-made responses. */
+int64_t server_memory_mb(const struct settings *settings);
 
 G_GNUC_WARN_UNUSED_RESULT bool server_start(struct server *server, struct api *api, GError **error);
 

@@ -266,21 +266,32 @@ void worker_adopt(struct worker *worker, int socket, size_t most_connections, at
     loop_post(worker->station.loop, &adoption->task, on_adopt);
 }
 
-struct worker *worker_start(const struct api *api, struct worker_shape shape) {
-    struct worker *worker = g_new0(struct worker, 1);
+static struct MHD_Daemon *start_daemon(struct worker *worker, struct worker_shape shape) {
     struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)shape.tls_cert},
                                    {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)shape.tls_key},
                                    {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
                                    {MHD_OPTION_END, 0, NULL}};
-    worker->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_USE_TURBO | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
-            (shape.tls_cert ? MHD_USE_TLS : 0),
-        0, NULL, NULL, on_request, worker, MHD_OPTION_NOTIFY_COMPLETED, on_completed, worker,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, worker, MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)G_MAXINT, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)CONNECTION_BYTES, MHD_OPTION_URI_LOG_CALLBACK, skip_cookies, NULL,
-        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_ARRAY,
-        shape.tls_cert ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
+    return MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO | MHD_USE_NO_LISTEN_SOCKET |
+                                MHD_ALLOW_SUSPEND_RESUME | (shape.tls_cert ? MHD_USE_TLS : 0),
+                            0, NULL, NULL, on_request, worker, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
+                            worker, MHD_OPTION_NOTIFY_CONNECTION, on_connection, worker,
+                            MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_CONNECTION_LIMIT,
+                            (unsigned)G_MAXINT, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
+                            MHD_OPTION_URI_LOG_CALLBACK, skip_cookies, NULL,
+                            MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_ARRAY,
+                            shape.tls_cert ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
+}
+
+bool worker_accepts(struct worker_shape shape) {
+    struct MHD_Daemon *daemon = start_daemon(NULL, shape);
+    if (daemon)
+        MHD_stop_daemon(daemon);
+    return daemon != NULL;
+}
+
+struct worker *worker_start(const struct api *api, struct worker_shape shape) {
+    struct worker *worker = g_new0(struct worker, 1);
+    worker->daemon = start_daemon(worker, shape);
     if (!worker->daemon) {
         g_free(worker);
         return NULL;
@@ -289,7 +300,7 @@ struct worker *worker_start(const struct api *api, struct worker_shape shape) {
     worker->station = (struct station){.api = api,
                                        .loop = loop,
                                        .reader = reader_new(api->reads, api->redis, loop),
-                                       .prepared = prepared_new()};
+                                       .prepared = prepared_new(shape.prepared_bytes)};
     worker->station.feed = feed_new(&worker->station);
     int epoll = MHD_get_daemon_info(worker->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     worker->ready = event_new(loop_base(loop), epoll, EV_READ | EV_PERSIST, run_daemon, worker);

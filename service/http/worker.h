@@ -5,9 +5,13 @@
 
 struct worker_shape {
     const char *tls_cert, *tls_key; /* PEM text, or NULL */
+    size_t prepared_bytes;          /* for ready-made responses */
 };
 
-/* NULL if libmicrohttpd refuses, which means a bad certificate or key. */
+/* False if libmicrohttpd refuses the certificate or the key. */
+bool worker_accepts(struct worker_shape shape);
+
+/* NULL if libmicrohttpd cannot start. */
 struct worker *worker_start(const struct api *api, struct worker_shape shape);
 
 /* Any thread. The worker takes over the socket, and then lowers `*in_transit`. A socket of -1 is one that

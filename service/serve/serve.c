@@ -5,6 +5,7 @@
 #include "mysql/schema.h"
 #include "serve/core.h"
 
+#include <openssl/x509_vfy.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,21 +18,40 @@ static bool read_log_level(const char *name, enum log_level *level, GError **err
     return settings_refuse(error, "PRICED_LOG_LEVEL must be debug, info, warn or error");
 }
 
-static sigset_t stop_signals(void) {
+/* Other daemons reload or reopen their logs on these, so tools such as logrotate send them. */
+static const int ignored_signals[] = {SIGHUP, SIGUSR1, SIGUSR2, 0};
+static const int stop_signals[] = {SIGTERM, SIGINT, 0};
+
+/* Threads inherit the mask, so this comes before any is started. */
+static void mask_signals(int how, const int *numbers) {
     sigset_t signals;
     sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    return signals;
+    for (; *numbers; numbers++)
+        sigaddset(&signals, *numbers);
+    pthread_sigmask(how, &signals, NULL);
 }
 
-/* The first signal drains. Unblocking lets a second one end the process. */
+/* The first stop signal drains. Unblocking lets a second one end the process. */
 static void await_stop(void) {
-    sigset_t signals = stop_signals();
-    int received;
-    sigwait(&signals, &received);
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (int received; sigwait(&blocked, &received) == 0 && received != SIGTERM && received != SIGINT;)
+        LOG(LOG_WARN, "ignoring a signal; settings and certificates are read only at start", "signal",
+            g_strsignal(received));
     LOG(LOG_INFO, "draining");
-    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+    mask_signals(SIG_UNBLOCK, stop_signals);
+}
+
+/* The MySQL library would read the file only when it connects, and a bad one would pass for an outage. */
+static struct db_server *read_mysql(const struct settings *settings, GError **error) {
+    struct db_server *mysql = db_server_new(settings->mysql_url, settings->mysql_ca, error);
+    X509_STORE *authorities = X509_STORE_new();
+    if (mysql && *settings->mysql_ca && !X509_STORE_load_file(authorities, settings->mysql_ca)) {
+        settings_refuse(error, "PRICED_MYSQL_CA: cannot read PEM certificates from %s", settings->mysql_ca);
+        g_clear_pointer(&mysql, db_server_free);
+    }
+    X509_STORE_free(authorities);
+    return mysql;
 }
 
 static bool run_until_stopped(struct server *server, struct api *api, struct db_server *mysql,
@@ -40,7 +60,9 @@ static bool run_until_stopped(struct server *server, struct api *api, struct db_
     g_autofree char *name = *settings->name
                                 ? g_strdup(settings->name)
                                 : g_strdup_printf("%s:%u", g_get_host_name(), server_port(server));
-    struct core *core = core_start(settings, mysql, api->redis, name);
+    struct settings core_settings = *settings;
+    core_settings.memory_cache_mb -= server_memory_mb(settings);
+    struct core *core = core_start(&core_settings, mysql, api->redis, name);
     api->coherence = &core->coherence;
     api->reads = &core->reads;
     api->writer = core->writes.writer;
@@ -53,28 +75,29 @@ static bool run_until_stopped(struct server *server, struct api *api, struct db_
     return started;
 }
 
-bool serve_run(const struct settings *settings, GError **error) {
+int serve_run(const struct settings *settings, GError **error) {
+    mask_signals(SIG_BLOCK, ignored_signals);
     enum log_level level;
     if (!read_log_level(settings->log_level, &level, error))
-        return false;
+        return EXIT_USAGE;
     g_autofree struct price_lists *lists = price_lists_parse(settings->currency, settings->lists, error);
     g_autofree struct tokens *tokens = lists ? tokens_parse(settings->tokens, error) : NULL;
     struct redis_config *redis = tokens ? redis_config_new(settings, error) : NULL;
-    struct db_server *mysql = redis ? db_server_new(settings->mysql_url, settings->mysql_ca, error) : NULL;
-    struct server *server = mysql ? server_bind(settings, tokens, error) : NULL;
+    struct db_server *mysql = redis ? read_mysql(settings, error) : NULL;
+    struct server *server = mysql ? server_new(settings, tokens, error) : NULL;
     struct api api = {.settings = settings, .lists = lists, .tokens = tokens, .redis = redis};
-    bool ok = server && schema_prepare(mysql, settings->migrate, error);
-    if (ok) {
-        sigset_t signals = stop_signals();
-        pthread_sigmask(SIG_BLOCK, &signals, NULL); /* before any thread, since they inherit it */
+    enum binding binding = server ? server_bind(server, settings->listen, error) : BIND_NEVER;
+    int status = binding == BIND_NEVER ? EXIT_USAGE : EXIT_FAILURE;
+    if (binding == BIND_DONE && schema_prepare(mysql, settings->migrate, error)) {
+        mask_signals(SIG_BLOCK, stop_signals);
         log_start(level);
-        ok = run_until_stopped(server, &api, mysql, error);
+        status = run_until_stopped(server, &api, mysql, error) ? EXIT_SUCCESS : EXIT_FAILURE;
         log_stop();
     }
     g_clear_pointer(&server, server_free);
     g_clear_pointer(&mysql, db_server_free);
     g_clear_pointer(&redis, redis_config_free);
-    return ok;
+    return status;
 }
 
 static bool start_epoch(struct db_server *mysql, GError **error) {
@@ -86,19 +109,21 @@ static bool start_epoch(struct db_server *mysql, GError **error) {
     return ok;
 }
 
-static bool administer(const struct settings *settings, bool new_epoch, GError **error) {
-    struct db_server *mysql = db_server_new(settings->mysql_url, settings->mysql_ca, error);
-    bool ok = mysql && schema_prepare(mysql, !new_epoch, error) && (!new_epoch || start_epoch(mysql, error));
-    g_clear_pointer(&mysql, db_server_free);
+static int administer(const struct settings *settings, bool new_epoch, GError **error) {
+    struct db_server *mysql = read_mysql(settings, error);
+    if (!mysql)
+        return EXIT_USAGE;
+    bool ok = schema_prepare(mysql, !new_epoch, error) && (!new_epoch || start_epoch(mysql, error));
+    db_server_free(mysql);
     if (ok)
         puts(new_epoch ? "A new epoch has begun: every cached price is void." : "The schema is up to date.");
-    return ok;
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-bool serve_migrate(const struct settings *settings, GError **error) {
+int serve_migrate(const struct settings *settings, GError **error) {
     return administer(settings, false, error);
 }
 
-bool serve_start_epoch(const struct settings *settings, GError **error) {
+int serve_start_epoch(const struct settings *settings, GError **error) {
     return administer(settings, true, error);
 }

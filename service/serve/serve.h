@@ -1,8 +1,13 @@
-/* The subcommands that talk to the stores themselves. Each returns false with `error` set. */
+/* The subcommands that talk to the stores themselves. Each returns its exit code, and sets `error` unless
+ * that is 0. */
 #pragma once
 
 #include "base/settings.h"
 
-bool serve_run(const struct settings *settings, GError **error);
-bool serve_migrate(const struct settings *settings, GError **error);
-bool serve_start_epoch(const struct settings *settings, GError **error);
+/* The command line or a setting is wrong, so that starting again cannot help. EXIT_FAILURE is for whatever
+ * may pass by itself or be mended on another machine, such as a store that is out of reach. */
+enum { EXIT_USAGE = 2 };
+
+int serve_run(const struct settings *settings, GError **error);
+int serve_migrate(const struct settings *settings, GError **error);
+int serve_start_epoch(const struct settings *settings, GError **error);

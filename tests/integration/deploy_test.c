@@ -90,6 +90,19 @@ TEST(deployments_set_only_real_settings) {
                 test_fail("%s sets %s, which is not a setting", *file, *name);
 }
 
+static int64_t number_after(const char *pattern, const char *file) {
+    return g_ascii_strtoll(*some_matches(fmt("%s(\\d+)", pattern), source_text(file)), NULL, 10);
+}
+
+// By the rule for memory in docs/operations.md.
+TEST(a_pod_stays_within_its_memory_limit_on_any_node) {
+    const char *settings = "deploy/kubernetes/kustomization.yaml";
+    int64_t workers = number_after("PRICED_THREADS=", settings);
+    int64_t mb = number_after("PRICED_MEMORY_CACHE_MB=", settings) * 3 / 2 + workers * 32 +
+                 number_after("PRICED_MAX_CONNECTIONS=", settings) * 20 / 1024;
+    expect(workers > 0 && mb <= number_after("limits:\\s+memory: ", "deploy/kubernetes/deployment.yaml"));
+}
+
 TEST(every_dashboard_query_names_a_real_metric) {
     const char *exported = scrape();
     struct reply dashboard = {.body = source_text("deploy/grafana/priced.json")};

@@ -1,15 +1,21 @@
 // Starting, migrating, insisting on the primary, and stopping.
+#include "support/certs.h"
 #include "support/stack.h"
 
 // Returns what it said.
-static const char *expect_refusal(const struct db *db, const char *const *options) {
+static const char *expect_exit(int status, const struct db *db, const char *const *options) {
     struct instance *instance = instance_new(db, cache_start(NULL), options);
     instance_launch(instance);
     eventually(!process_running(instance->process) || port_open(instance->port));
     expect(!process_running(instance->process));
     struct outcome outcome = process_finish(instance->process);
-    assert_in_range(outcome.status, 1, 2);
+    if (outcome.status != status)
+        test_fail("exit code %d, not %d: %s", outcome.status, status, outcome.err);
     return outcome.err;
+}
+
+static const char *expect_refusal(const struct db *db, const char *const *options) {
+    return expect_exit(1, db, options);
 }
 
 static struct outcome migrate(const struct db *db) {
@@ -73,8 +79,20 @@ TEST(a_schema_from_a_later_release_is_refused) {
     expect_contains(expect_refusal(db, NULL), "newer");
 }
 
+// With the code on which the systemd unit does not restart, and without waiting for MySQL.
 TEST(a_bad_setting_stops_the_start_and_is_named) {
-    const char *const cases[][2] = {
+    struct certificate own = authority_new();
+    const char *cert = fmt("PRICED_TLS_CERT=%s", own.file);
+    const char *junk = temp_file("junk", "not PEM");
+    const char *const cases[][3] = {
+        {cert, "PRICED_TLS_KEY"},
+        {cert, "PRICED_TLS_KEY", "PRICED_TLS_KEY=/nowhere"},
+        {cert, "PRICED_TLS_KEY", fmt("PRICED_TLS_KEY=%s", junk)},
+        {cert, "PRICED_TLS_KEY", fmt("PRICED_TLS_KEY=%s", authority_new().key)},
+        {fmt("PRICED_MYSQL_CA=%s", junk), "PRICED_MYSQL_CA", "PRICED_MYSQL_URL=mysqls://127.0.0.1:1/prices"},
+        {fmt("PRICED_REDIS_CA=%s", junk), "PRICED_REDIS_CA", "PRICED_REDIS_URL=rediss://127.0.0.1:1"},
+        {"PRICED_REDIS_PREFIX={a}", "PRICED_REDIS_PREFIX"},
+        {"PRICED_LISTEN=0.0.0.0:1", "PRICED_TOKENS", "PRICED_TOKENS"},
         {"PRICED_MYSQL_URL", "PRICED_MYSQL_URL"},
         {"PRICED_MYSQL_URL=postgres://127.0.0.1/prices", "PRICED_MYSQL_URL"},
         {"PRICED_REDIS_URL=127.0.0.1", "PRICED_REDIS_URL"},
@@ -89,8 +107,36 @@ TEST(a_bad_setting_stops_the_start_and_is_named) {
         {"PRICED_LOG_LEVEL=loud", "PRICED_LOG_LEVEL"},
     };
     struct db *db = db_shared();
+    const char *no_mysql = fmt("PRICED_MYSQL_URL=%s", db_url(db, port_reserve()));
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        expect_contains(expect_refusal(db, LIST(cases[i][0])), cases[i][1]);
+        expect_contains(expect_exit(2, db, LIST(no_mysql, cases[i][0], cases[i][2])), cases[i][1]);
+    for (const char *const *command = LIST("migrate", "epoch"); *command; command++)
+        assert_int_equal(priced_run(LIST(*command, "--mysql-url=prices"), NULL, NULL).status, 2);
+    expect_contains(file_text(source_path("deploy/install/priced.service.in")),
+                    "\nRestartPreventExitStatus=2\n");
+}
+
+TEST(a_refusal_by_mysql_is_worth_a_restart) {
+    struct db *db = db_shared();
+    expect_exit(1, db, LIST(fmt("PRICED_MYSQL_URL=%s_not_made_yet", db_url(db, db->port))));
+}
+
+TEST(signals_that_ask_for_a_reload_are_logged_and_ignored_from_the_start) {
+    struct stack s = stack_start(0, NULL);
+    struct instance *instance = instance_new(s.db, s.cache, NULL);
+    proxy_set(instance->mysql, PROXY_REFUSE);
+    instance_launch(instance);
+    eventually(strstr(instance_log(instance), "MySQL"));
+    process_signal(instance->process, SIGHUP);
+    proxy_heal(instance->mysql);
+    instance_wait_ready(instance);
+    eventually(strstr(instance_log(instance), g_strsignal(SIGHUP)));
+    for (const int *number = (int[]){SIGUSR1, SIGUSR2, SIGHUP, 0}; *number; number++) {
+        size_t before = strlen(instance_log(instance));
+        process_signal(instance->process, *number);
+        eventually(strstr(instance_log(instance) + before, "ignoring a signal"));
+        expect_status(api(instance, "GET", "/readyz"), 200);
+    }
 }
 
 TEST(a_taken_port_is_named) {
