@@ -12,6 +12,9 @@ struct ledger_row {
     struct key key;
     struct price state;  /* the last logged state; it follows ledger_log() */
     struct price stored; /* the amount in `prices`, as found */
+    /* The currency and sales of a product that plain SQL removed, kept in its tombstone in case it returns.
+     */
+    struct price removed;
     bool has_state, in_table;
     bool invalid; /* in the table, but not servable */
     bool state_changed, must_store;

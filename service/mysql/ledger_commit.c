@@ -24,6 +24,7 @@ void ledger_log(struct ledger *ledger, struct ledger_row *row, struct price afte
     struct ledger_change change = {row->key, row->state, after, author};
     g_array_append_val(ledger->changes, change);
     row->state = after;
+    row->removed = PRICE_ABSENT;
     row->state_changed = true;
 }
 
@@ -58,15 +59,21 @@ static void append_version(struct packet *packet, uint64_t version) {
     text_append_number(packet->sql, version);
 }
 
-/* version,time,currency,price,sales */
-static void append_price(struct packet *packet, const struct price *price) {
+/* version,time,currency,price,sales. A tombstone takes its currency and sales from `removed`; its NULL price
+ * makes every reader ignore them. */
+static void append_price(struct packet *packet, const struct price *price, const struct price *removed) {
     append_version(packet, price->version);
     g_string_append_c(packet->sql, ',');
     text_append_number(packet->sql, (uint64_t)price->updated_at);
     g_string_append_c(packet->sql, ',');
-    sql_append_amount(packet->sql, price);
+    if (removed->currency) {
+        sql_append_text(packet->sql, removed->currency->code);
+        TEXT_APPEND(packet->sql, ",NULL");
+    } else {
+        sql_append_amount(packet->sql, price);
+    }
     g_string_append_c(packet->sql, ',');
-    sql_append_text(packet->sql, price->sales);
+    sql_append_text(packet->sql, removed->currency ? removed->sales : price->sales);
 }
 
 /* A row that did not exist could not be locked. A plain INSERT fails if another writer has made it since. */
@@ -125,9 +132,9 @@ static void store_changes(struct packet *packet, uint64_t nonce) {
             "old_sales, source, actor, batch, nonce) VALUES (");
         sql_append_key(packet->sql, change->key);
         g_string_append_c(packet->sql, ',');
-        append_price(packet, &change->after);
+        append_price(packet, &change->after, &PRICE_ABSENT);
         g_string_append_c(packet->sql, ',');
-        append_price(packet, &change->before);
+        append_price(packet, &change->before, &PRICE_ABSENT);
         const char *texts[] = {change->author.source, change->author.actor, change->author.batch};
         for (size_t j = 0; j < G_N_ELEMENTS(texts); j++) {
             g_string_append_c(packet->sql, ',');
@@ -148,7 +155,7 @@ static void store_states(struct packet *packet, bool existing) {
         begin_values(packet, "INSERT INTO price_states (" SQL_STATE_COLUMNS ") VALUES (");
         sql_append_key(packet->sql, row->key);
         g_string_append_c(packet->sql, ',');
-        append_price(packet, &row->state);
+        append_price(packet, &row->state, &row->removed);
     }
     end_values(packet, existing ? ") ON DUPLICATE KEY UPDATE version = VALUES(version), "
                                   "updated_at_ms = VALUES(updated_at_ms), currency = VALUES(currency), "

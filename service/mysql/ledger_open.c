@@ -39,9 +39,19 @@ struct ledger_row *ledger_row(struct ledger *ledger, struct key key) {
     if (row)
         return row;
     row = &ledger->rows[ledger->row_count++];
-    *row = (struct ledger_row){.key = key, .state = PRICE_ABSENT, .stored = PRICE_ABSENT};
+    *row = (struct ledger_row){
+        .key = key, .state = PRICE_ABSENT, .stored = PRICE_ABSENT, .removed = PRICE_ABSENT};
     g_hash_table_insert(ledger->rows_by_key, &row->key, row);
     return row;
+}
+
+static void read_removed(struct ledger *ledger, struct ledger_row *row, const struct db_row *cells) {
+    enum { CURRENCY = 4, SALES = 6 };
+    struct sales sales;
+    if (row->state.currency || !cells->cells[CURRENCY] || !sales_parse(cells->cells[SALES], &sales))
+        return;
+    row->removed.currency = currency_find(cells->cells[CURRENCY], cells->lengths[CURRENCY]);
+    row->removed.sales = g_string_chunk_insert(ledger->texts, cells->cells[SALES]);
 }
 
 static void read_product(struct opening *opening, const struct db_row *cells) {
@@ -55,6 +65,7 @@ static void read_product(struct opening *opening, const struct db_row *cells) {
         row->has_state = true;
         opening->damaged |= !sql_price(cells, 2, &row->state);
         row->state = price_copy(row->state, opening->ledger->texts);
+        read_removed(opening->ledger, row, cells);
     } else {
         row->in_table = true;
         row->invalid = !sql_amount(cells, 2, &row->stored);

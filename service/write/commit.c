@@ -36,19 +36,23 @@ static void gather(struct group *group) {
     }
 }
 
-/* Reconcile: what plain SQL did to the row is logged as a write would be. Sales survive a new amount, but not
- * a new currency. An invalid row is left out, as if the schema had refused it. */
+/* Reconcile: what plain SQL did to the row is logged as a write would be. Sales survive a new amount, and a
+ * removal that is undone, as in a reload of the table, but not a new currency. An invalid row is left out, as
+ * if the schema had refused it. */
 static void log_outside_edit(struct group *group, struct ledger_row *row) {
     if (row->invalid) {
         LOG(LOG_WARN, "a row of prices is invalid; its last valid price is served", "product", row->key.text);
         return;
     }
     struct price found = row->stored;
-    if (found.currency == row->state.currency)
-        found.sales = row->state.sales;
+    struct price last = row->state.currency ? row->state : row->removed;
+    if (found.currency && found.currency == last.currency)
+        found.sales = last.sales;
     if (price_equal(&found, &row->state))
         return;
     ledger_log(&group->ledger, row, found, (struct ledger_author){.source = "outside", .actor = ""});
+    if (!found.currency && *last.sales)
+        row->removed = last;
     group->outside_edits++;
 }
 
@@ -67,6 +71,10 @@ static enum write_result apply(struct ledger *ledger, struct write *write) {
         if (edit_changes(edit)) {
             ledger_log(ledger, row, edit->after, write->author);
             edit->after = row->state;
+        }
+        if (edit->kind == EDIT_DELETE && row->removed.currency) { /* It ends the sales that SQL left, too. */
+            row->removed = PRICE_ABSENT;
+            row->state_changed = true;
         }
         row->must_store |= edit_changes(edit) || (row->invalid && edit->kind <= EDIT_DELETE);
     }
