@@ -1,9 +1,10 @@
 /* One write transaction, in two round trips. ledger_open() locks and reads; the caller then decides, and
  * ledger_commit() sends the rest, from the first write to COMMIT, in one packet. The counter is therefore
- * never held while the server waits for this process. */
+ * never held while the server waits for this process. On MySQL, new products cost a third round trip between
+ * the two: see ledger_insert(). */
 #pragma once
 
-#include "mysql/db.h"
+#include "mysql/ledger_watchdog.h"
 #include "price/position.h"
 
 enum { RECEIPT_HASH_SIZE = 32 };
@@ -46,6 +47,8 @@ struct ledger {
     bool settled;
     bool same_past; /* the log still has the position given to ledger_open() */
     bool counter_busy;
+    bool inserts_wait; /* this server cannot be told not to wait for a gap lock */
+    bool inserted;
     GArray *roster; /* struct instance, read after the commit; NULL if that failed */
 };
 
@@ -72,6 +75,15 @@ void ledger_log(struct ledger *ledger, struct ledger_row *row, struct price afte
 
 /* The version that a placeholder became in a transaction of `changes` changes that ended at `head`. */
 uint64_t ledger_resolve(uint64_t version, uint64_t head, size_t changes);
+
+static inline bool ledger_row_is_new(const struct ledger_row *row) {
+    return row->must_store && row->state.currency && !row->in_table;
+}
+
+/* Inserts the new rows of `prices` ahead of ledger_commit(), which otherwise does so itself. DB_HELD if a gap
+ * lock is in the way or, where `inserts_wait`, if it takes much over `limit_ms`. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result ledger_insert(struct ledger *ledger, struct db *db,
+                                                       struct watchdog *watchdog, int64_t limit_ms);
 
 /* DB_LOST means that it may have committed; any other failure, that it did not. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result ledger_commit(struct ledger *ledger, struct db *db);

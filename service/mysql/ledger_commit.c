@@ -10,6 +10,8 @@
 
 #define PLACEHOLDER ((uint64_t)1 << 62)
 
+enum { ROWS_PER_MS = 10 }; /* that a slow server inserts */
+
 struct packet {
     const struct ledger *ledger;
     GString *sql;
@@ -182,6 +184,21 @@ static void store_receipts(struct packet *packet) {
     end_values(packet, ")");
 }
 
+enum db_result ledger_insert(struct ledger *ledger, struct db *db, struct watchdog *watchdog,
+                             int64_t limit_ms) {
+    g_autoptr(GString) sql = g_string_new("/* insert */ ");
+    struct packet packet = {.ledger = ledger, .sql = sql};
+    store_amounts(&packet, false);
+    if (packet.statements == 0)
+        return DB_OK;
+    ledger->inserted = true;
+    enum db_result result =
+        ledger->inserts_wait
+            ? watchdog_run(watchdog, db, sql->str, limit_ms + (int64_t)ledger->row_count / ROWS_PER_MS)
+            : db_run(db, sql->str, NULL, NULL);
+    return result == DB_LOST ? DB_DOWN : result;
+}
+
 enum db_result ledger_commit(struct ledger *ledger, struct db *db) {
     g_autoptr(GString) sql = g_string_new("/* commit */ ");
     struct packet packet = {.ledger = ledger, .sql = sql};
@@ -189,7 +206,8 @@ enum db_result ledger_commit(struct ledger *ledger, struct db *db) {
     bool has_changes = ledger->changes->len > 0;
 
     /* Whatever can wait for an outside transaction comes before the counter. */
-    store_amounts(&packet, false);
+    if (!ledger->inserted)
+        store_amounts(&packet, false);
     store_amounts(&packet, true);
     delete_amounts(&packet);
     unsigned counter_statement = packet.statements;

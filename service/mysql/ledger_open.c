@@ -73,10 +73,11 @@ static void read_product(struct opening *opening, const struct db_row *cells) {
 }
 
 static void read_counter(struct opening *opening, const struct db_row *row) {
-    enum { EPOCH, HEAD, SETTLED, SAME_SERVER, READ_ONLY, KNOWN_NONCE };
+    enum { EPOCH, HEAD, SETTLED, SAME_SERVER, READ_ONLY, KNOWN_NONCE, IS_MARIADB };
     struct ledger *ledger = opening->ledger;
     ledger->head = (struct position){sql_number(row, EPOCH), sql_number(row, HEAD), 0};
     ledger->settled = sql_number(row, SETTLED);
+    ledger->inserts_wait = !sql_number(row, IS_MARIADB);
     opening->same_server = sql_number(row, SAME_SERVER);
     opening->read_only = sql_number(row, READ_ONLY);
     ledger->same_past = opening->same_server && ledger->head.epoch == opening->known.epoch &&
@@ -140,7 +141,7 @@ enum db_result ledger_open(struct ledger *ledger, struct db *db, struct position
     g_string_append_printf(sql,
                            "SELECT epoch, head, settled, server = @server, " DB_IS_READ_ONLY
                            ", (SELECT nonce FROM price_changes WHERE revision = %" PRIu64
-                           ") FROM prices_revision WHERE id = 1",
+                           "), 0 /*M! + 1 */ FROM prices_revision WHERE id = 1",
                            known.revision);
     append_receipt_query(sql, ledger->receipts);
 

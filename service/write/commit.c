@@ -12,7 +12,8 @@ struct group {
     struct write *const *writes;
     size_t count;
     struct ledger ledger;
-    int64_t outside_edits;
+    int64_t outside_edits, insert_ms;
+    bool insert_waited;
 };
 
 static void set_results(const struct group *group, enum write_result result) {
@@ -29,6 +30,8 @@ static void gather(struct group *group) {
         struct write *write = group->writes[i];
         for (size_t j = 0; j < write->count; j++)
             ledger_row(&group->ledger, write->edits[j].key);
+        write->row_held = false;
+        group->insert_ms = MAX(group->insert_ms, write->insert_ms);
         write->receipt =
             (struct ledger_receipt){.key_hash = write->key_hash, .request_hash = write->request_hash};
         if (write->idempotent)
@@ -167,6 +170,11 @@ static enum db_result transact(struct group *group, struct db *db) {
         return DB_HELD;
     }
     decide(group);
+    if (group->ledger.inserts_wait && !dry_run)
+        result = ledger_insert(&group->ledger, db, group->writes[0]->watchdog, group->insert_ms);
+    group->insert_waited = result == DB_HELD;
+    if (result != DB_OK)
+        return result;
     int64_t sent_at_us = clock_us();
     result = dry_run ? DB_OK : ledger_commit(&group->ledger, db);
     if (result == DB_OK)
@@ -176,21 +184,82 @@ static enum db_result transact(struct group *group, struct db *db) {
     return result;
 }
 
-void commit_writes(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
+/* Each try at a gap lock costs MySQL a wait, so all writes with a new row step aside at once. */
+static void set_creators_aside(struct group *group, struct db *db) {
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    for (size_t i = 0; i < group->count; i++) {
+        struct write *write = group->writes[i];
+        write->result = WRITE_HELD;
+        for (size_t j = 0; j < write->count; j++)
+            write->row_held |= ledger_row_is_new(ledger_row(&group->ledger, write->edits[j].key));
+        if (!write->row_held)
+            g_ptr_array_add(others, write);
+    }
+    if (others->len > 0)
+        commit_writes(group->coherence, db, (struct write **)others->pdata, others->len);
+}
+
+bool commit_together(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
     struct group group = {.coherence = coherence, .writes = writes, .count = count};
     gather(&group);
     enum db_result result = transact(&group, db);
-    bool one_may_be_to_blame =
-        count > 1 && (result == DB_REFUSED ||
-                      (result == DB_HELD && !group.ledger.counter_busy && group.ledger.row_count > 1));
-    ledger_clear(&group.ledger);
-    if (one_may_be_to_blame) {
-        commit_writes(coherence, db, writes, count / 2);
-        commit_writes(coherence, db, writes + count / 2, count - count / 2);
+    bool row_held = result == DB_HELD && !group.ledger.counter_busy;
+    bool decided = true;
+    if (group.insert_waited) {
+        set_creators_aside(&group, db);
+    } else if (count > 1 && (result == DB_REFUSED || (row_held && group.ledger.row_count > 1))) {
+        decided = false;
     } else if (result == DB_LOST) {
         set_results(&group, WRITE_UNKNOWN);
         beat_wish(coherence->beat, BEAT_FOLLOW);
     } else if (result != DB_OK) {
         set_results(&group, result == DB_HELD ? WRITE_HELD : WRITE_NO_MYSQL);
+        for (size_t i = 0; i < count; i++)
+            writes[i]->row_held = row_held;
     }
+    ledger_clear(&group.ledger);
+    return decided;
+}
+
+void commit_writes(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
+    if (commit_together(coherence, db, writes, count))
+        return;
+    commit_writes(coherence, db, writes, count / 2);
+    commit_writes(coherence, db, writes + count / 2, count - count / 2);
+}
+
+/* Takes the row locks that these edits of the write need, and rolls back. */
+static enum db_result try_rows(struct coherence *coherence, struct db *db, const struct write *write,
+                               struct edit *edits, size_t count) {
+    struct write part = {.edits = edits, .count = count, .author = write->author};
+    struct group group = {.coherence = coherence, .writes = &(struct write *){&part}, .count = 1};
+    gather(&group);
+    enum db_result result = ledger_open(&group.ledger, db, floors_position(coherence->floors), true);
+    if (result == DB_OK && group.ledger.same_past) { /* Otherwise the transaction may be gone. */
+        decide(&group);
+        result = ledger_insert(&group.ledger, db, write->watchdog, write->insert_ms);
+    }
+    if (result == DB_OK)
+        ledger_abandon(db);
+    ledger_clear(&group.ledger);
+    return result;
+}
+
+/* The held row is found once, by halving. From then on only that row is tried, and the others are left alone.
+ */
+enum write_result commit_probe(struct coherence *coherence, struct db *db, struct write *write) {
+    struct edit *first = write->blocker ? write->blocker : write->edits;
+    for (size_t count = write->blocker ? 1 : write->count; count > 1;) {
+        size_t half = count / 2;
+        enum db_result result = try_rows(coherence, db, write, first, half);
+        if (result == DB_DOWN)
+            return WRITE_NO_MYSQL;
+        first += result == DB_HELD ? 0 : half;
+        count = result == DB_HELD ? half : count - half;
+    }
+    write->blocker = first;
+    enum db_result result = try_rows(coherence, db, write, first, 1);
+    if (result == DB_DOWN)
+        return WRITE_NO_MYSQL;
+    return result == DB_HELD ? WRITE_HELD : WRITE_OK;
 }

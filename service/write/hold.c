@@ -6,11 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LONG_WAIT_MS = 250 };
+
 void hold_init(struct hold *hold, struct steps *steps, size_t count) {
     *hold = (struct hold){.steps = steps,
                           .locks = g_new(struct step, count),
                           .count = count,
                           .reach = count,
+                          .refused = count,
                           .token = random_id(),
                           .started_at = clock_ms(),
                           .witness = {.owner = hold}};
@@ -54,7 +57,8 @@ static void on_backed_off(struct step *step) {
 }
 
 /* Waiting for a writer while holding only earlier keys cannot deadlock. Waiting for a loader needs no such
- * care, since a loader waits for nobody. */
+ * care, since a loader waits for nobody. Keeping the earlier keys gets a bulk write past busy products, but a
+ * long wait means that the other writer is stuck, and then they are given up too. */
 static void on_lock_answer(struct step *step) {
     struct hold *hold = step->owner;
     if (--hold->pending > 0)
@@ -63,15 +67,24 @@ static void on_lock_answer(struct step *step) {
         hold->done(hold, HOLD_FAILED);
         return;
     }
+    size_t first = hold->first;
     size_t asked = hold->reach;
     size_t held = 0;
-    size_t refused = 0;
+    size_t refused = first;
     for (; refused < asked && hold->locks[refused].result != STEP_WAIT_FOR_WRITER; refused++)
         held += is_held(&hold->locks[refused]);
-    hold->reach = refused < asked ? refused + 1 : hold->count;
+    if (refused == asked)
+        refused = hold->count;
+    if (refused != hold->refused)
+        hold->refused_at = clock_ms();
+    hold->refused = refused;
+    hold->first = refused < asked && clock_ms() - hold->refused_at >= LONG_WAIT_MS ? refused : 0;
+    hold->reach = MIN(refused + 1, hold->count);
+    for (size_t i = first; i < hold->first; i++)
+        submit(hold, &hold->locks[i], STEP_RELEASE, on_backed_off);
     for (size_t i = hold->reach; i < asked; i++)
         submit(hold, &hold->locks[i], STEP_RELEASE, on_backed_off);
-    if (held == asked && asked < hold->count)
+    if (held == asked - first && held < hold->count)
         hold_acquire(hold, hold->done);
     else if (hold->pending == 0)
         hold->done(hold, held == hold->count ? HOLD_DONE : HOLD_WAIT);
@@ -80,7 +93,7 @@ static void on_lock_answer(struct step *step) {
 void hold_acquire(struct hold *hold, void (*done)(struct hold *hold, enum hold_result result)) {
     hold->done = done;
     int64_t waited_ms = clock_ms() - hold->started_at;
-    for (struct step *lock = hold->locks; lock < hold->locks + hold->reach; lock++) {
+    for (struct step *lock = hold->locks + hold->first; lock < hold->locks + hold->reach; lock++) {
         lock->waited_ms = waited_ms;
         if (!is_held(lock))
             submit(hold, lock, STEP_WRITE, on_lock_answer);
@@ -90,7 +103,7 @@ void hold_acquire(struct hold *hold, void (*done)(struct hold *hold, enum hold_r
 bool hold_awaits(const struct hold *hold, struct key key) {
     const struct step *lock =
         bsearch(&(struct step){.key = key}, hold->locks, hold->reach, sizeof *lock, compare_keys);
-    return lock && (hold->pending > 0 || !is_held(lock));
+    return lock && lock >= hold->locks + hold->first && (hold->pending > 0 || !is_held(lock));
 }
 
 struct renewal {
@@ -103,7 +116,7 @@ static void on_renewed(struct step *step) {
 }
 
 void hold_renew(const struct hold *hold) {
-    for (const struct step *lock = hold->locks; lock < hold->locks + hold->reach; lock++) {
+    for (const struct step *lock = hold->locks + hold->first; lock < hold->locks + hold->reach; lock++) {
         struct renewal *renewal = g_malloc(sizeof *renewal + lock->key.length + 1);
         renewal->step = (struct step){.key = key_copy_to(lock->key, renewal->key_text), .token = hold->token};
         steps_submit(hold->steps, &renewal->step, STEP_RENEW, on_renewed);

@@ -14,7 +14,9 @@ struct hold {
     struct steps *steps;
     struct step *locks; /* in key order */
     size_t count;
-    size_t reach; /* the locks from here on are not asked for until the ones before are held */
+    size_t first, reach; /* the locks outside this range are not asked for until those in it are held */
+    size_t refused;      /* the first lock that another writer has, or `count` */
+    int64_t refused_at;  /* since when */
     size_t pending;
     uint64_t token;
     int64_t started_at;
@@ -35,7 +37,7 @@ bool hold_awaits(const struct hold *hold, struct key key);
 /* Keeps the locks from running out. It may overlap the other calls, and reports nothing. */
 void hold_renew(const struct hold *hold);
 
-/* For a write that changed nothing. */
+/* For a write that has changed nothing. It may call hold_acquire() again. */
 void hold_release(struct hold *hold, void (*done)(struct hold *hold, enum hold_result result));
 
 /* Deletes the entries again, drops any read tokens, unlocks, and has Redis witness `head`. May be repeated.

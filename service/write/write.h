@@ -41,6 +41,11 @@ struct write {
     bool must_outwait_leases; /* the roster cannot be relied on */
     int64_t leases_from;
 
+    bool row_held;        /* why the last attempt ended in WRITE_HELD */
+    struct edit *blocker; /* the edit whose row is held, once that is known */
+    struct watchdog *watchdog;
+    int64_t insert_ms; /* how long inserting its new rows may take before it counts as a wait */
+
     struct writer *writer;
     struct ledger_receipt receipt;
     struct db_job dry_job;

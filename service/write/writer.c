@@ -11,11 +11,13 @@ enum {
     RENEW_MS = 1000,
     PATIENCE_MS = 6000, /* outlasts a dead writer's lock and a frozen one's rows */
     UNLOCK_PATIENCE_MS = 3000,
+    INSERT_MS = 50,   /* an INSERT that takes longer is taken to wait for a gap lock */
+    PROBING_MS = 100, /* how long one round of probes may go on starting more */
     MOST_SHARERS = 256,
     MOST_PRODUCTS = 32768,
 };
 
-enum stage { LOCKING, COMMITTING, AWAITING_INSTANCES, UNLOCKING };
+enum stage { LOCKING, COMMITTING, AWAITING_ROW, AWAITING_INSTANCES, UNLOCKING };
 
 /* One pass through the steps. Writes of the same single product share a job until it has its lock, so a hot
  * product is not limited to one write for each commit. */
@@ -25,7 +27,9 @@ struct job {
     struct hold hold;
     enum stage stage;
     bool joinable, resting, woken, has_waited;
-    int64_t stage_at, renewed_at;
+    enum write_result probe; /* the last answer of commit_probe() */
+    unsigned row_waits;
+    int64_t stage_at, renewed_at, probed_at;
     struct position head;
     int64_t committed_at, outwait_until;
     GList link;
@@ -38,7 +42,9 @@ struct writer {
     struct steps *steps;
     struct gossip *gossip;
     GHashTable *joinable; /* by key */
+    struct watchdog *watchdog;
     GQueue jobs, to_commit;
+    unsigned probing; /* jobs */
     struct event *tick, *flush;
     atomic_size_t products;
 };
@@ -105,6 +111,12 @@ static void refuse(struct job *job, enum write_result result) {
     hold_release(&job->hold, on_released);
 }
 
+/* A price that did not change is still good in memory, and has to find its way back to Redis. */
+static void mark_due(const struct job *job) {
+    for (size_t i = 0; i < job->hold.count; i++)
+        memory_mark_due(job->writer->path->memory, job->hold.locks[i].key);
+}
+
 /* Step 5. Unconfirmed, the write stands, but an instance that has only Redis could still serve the old price.
  */
 static void on_unlocked(struct hold *hold, enum hold_result result) {
@@ -116,9 +128,7 @@ static void on_unlocked(struct hold *hold, enum hold_result result) {
     }
     if (result == HOLD_FAILED)
         replace_results(job, WRITE_OK, WRITE_UNKNOWN);
-    /* A price that did not change is still good in memory, and has to find its way back to Redis. */
-    for (size_t i = 0; i < hold->count; i++)
-        memory_mark_due(job->writer->path->memory, hold->locks[i].key);
+    mark_due(job);
     finish(job);
 }
 
@@ -159,16 +169,95 @@ static void announce(struct job *job) {
         gossip_announce(job->writer->gossip, job->head);
 }
 
+static void commit(struct job *job);
+static void on_lock_answer(struct hold *hold, enum hold_result result);
+
+static bool has_patience(const struct job *job) {
+    return clock_ms() - job->hold.started_at < PATIENCE_MS;
+}
+
+/* A bulk write waits for a row without its locks, so that its other products are free. It is alone in its
+ * job, and has committed nothing. */
+static bool waits_unlocked(const struct job *job) {
+    return job->hold.count > 1;
+}
+
+static struct write *write_with_held_row(const struct job *job) {
+    for (unsigned i = 0; i < job->writes->len; i++)
+        if (write_at(job, i)->result == WRITE_HELD && write_at(job, i)->row_held)
+            return write_at(job, i);
+    return NULL;
+}
+
+static void on_stepped_aside(struct hold *hold, enum hold_result result) {
+    struct job *job = CONTAINER_OF(hold, struct job, hold);
+    if (result == HOLD_FAILED) {
+        refuse(job, WRITE_NO_REDIS);
+        return;
+    }
+    mark_due(job);
+    job->resting = true;
+}
+
+static void await_row(struct job *job) {
+    enter(job, AWAITING_ROW);
+    job->probe = WRITE_HELD;
+    job->row_waits++;
+    if (waits_unlocked(job))
+        hold_release(&job->hold, on_stepped_aside);
+    else
+        job->resting = true;
+}
+
+static void on_probed(struct task *task) {
+    struct job *job = CONTAINER_OF(task, struct job, task);
+    job->writer->probing--;
+    enum write_result failure = job->probe == WRITE_HELD ? WRITE_BUSY : job->probe;
+    if (job->probe == WRITE_HELD && has_patience(job)) {
+        job->resting = true;
+    } else if (job->probe != WRITE_OK && waits_unlocked(job)) {
+        refuse(job, failure);
+    } else if (job->probe != WRITE_OK) {
+        replace_results(job, WRITE_HELD, failure);
+        announce(job);
+    } else if (waits_unlocked(job)) { /* From step 1 again, since the entries may be back. */
+        enter(job, LOCKING);
+        hold_acquire(&job->hold, on_lock_answer);
+    } else {
+        enter(job, COMMITTING);
+        commit(job);
+    }
+}
+
 /* Step 2. */
 static void on_committed(struct task *task) {
     struct job *job = CONTAINER_OF(task, struct job, task);
-    if (has_result(job, WRITE_HELD) && clock_ms() - job->hold.started_at < PATIENCE_MS) {
-        metric_add(METRIC_ROW_RETRIES, 1);
-        job->resting = true;
+    if (!has_result(job, WRITE_HELD) || !has_patience(job)) {
+        replace_results(job, WRITE_HELD, WRITE_BUSY);
+        announce(job);
         return;
     }
-    replace_results(job, WRITE_HELD, WRITE_BUSY);
-    announce(job);
+    metric_add(METRIC_ROW_RETRIES, 1);
+    if (write_with_held_row(job))
+        await_row(job);
+    else
+        job->resting = true;
+}
+
+/* A probe under a gap lock is slow on MySQL. The jobs that a round does not reach come first in the next. */
+static void run_probes(const struct write_path *path, GQueue *jobs, struct db *db) {
+    int64_t until = clock_ms() + PROBING_MS;
+    for (struct job *job; (job = queue_pop(jobs));) {
+        if (db && clock_ms() < until) {
+            struct write *write = write_with_held_row(job);
+            job->probed_at = clock_ms();
+            /* The limit creeps up, in case the server is merely slow. */
+            write->insert_ms = INSERT_MS + (job->probed_at - job->stage_at) / 32;
+            job->probe = commit_probe(path->coherence, db, write);
+            metric_add(METRIC_ROW_RETRIES, job->probe == WRITE_HELD);
+        }
+        loop_post(path->core, &job->task, on_probed);
+    }
 }
 
 static void run_commits(GQueue *commits, struct db *db) {
@@ -176,8 +265,13 @@ static void run_commits(GQueue *commits, struct db *db) {
         CONTAINER_OF(g_queue_peek_head(commits), struct job, commit)->writer->path;
     g_autoptr(GPtrArray) writes = g_ptr_array_new();
     GQueue results = G_QUEUE_INIT;
+    GQueue probes = G_QUEUE_INIT;
     for (struct db_job *commit; (commit = queue_pop(commits));) {
         struct job *job = CONTAINER_OF(commit, struct job, commit);
+        if (job->stage == AWAITING_ROW) {
+            queue_push(&probes, &commit->link, job);
+            continue;
+        }
         if (!db)
             replace_results(job, WRITE_HELD,
                             path->coherence->beat_failing ? WRITE_NO_MYSQL : WRITE_OVERLOADED);
@@ -187,9 +281,11 @@ static void run_commits(GQueue *commits, struct db *db) {
         job->task.run = on_committed;
         queue_push(&results, &job->task.link, &job->task);
     }
-    if (db)
+    if (db && writes->len > 0)
         commit_writes(path->coherence, db, (struct write **)writes->pdata, writes->len);
-    loop_post_all(path->core, &results);
+    if (results.length > 0)
+        loop_post_all(path->core, &results);
+    run_probes(path, &probes, db);
 }
 
 static void flush_commits(evutil_socket_t unused, short events, void *context) {
@@ -200,6 +296,12 @@ static void flush_commits(evutil_socket_t unused, short events, void *context) {
 
 static void commit(struct job *job) {
     struct writer *writer = job->writer;
+    /* The time doubles, so that a server which is merely slow gets the rows in. */
+    for (unsigned i = 0; i < job->writes->len; i++) {
+        write_at(job, i)->watchdog = writer->watchdog;
+        write_at(job, i)->blocker = NULL;
+        write_at(job, i)->insert_ms = (int64_t)INSERT_MS << MIN(job->row_waits, 6);
+    }
     job->commit = (struct db_job){.weight = job->hold.count * job->writes->len, .run = run_commits};
     if (writer->to_commit.length == 0)
         event_active(writer->flush, 0, 0);
@@ -212,7 +314,7 @@ static void on_lock_answer(struct hold *hold, enum hold_result result) {
     if (result == HOLD_DONE) {
         enter(job, COMMITTING);
         commit(job);
-    } else if (result == HOLD_FAILED || clock_ms() - hold->started_at > PATIENCE_MS) {
+    } else if (result == HOLD_FAILED || !has_patience(job)) {
         refuse(job, result == HOLD_FAILED ? WRITE_NO_REDIS : WRITE_BUSY);
     } else {
         metric_add(METRIC_WRITE_LOCK_WAITS, !job->has_waited);
@@ -318,17 +420,42 @@ void writer_note_progress(struct writer *writer) {
             unlock_if_applied(link->data);
 }
 
+static gint compare_probe_times(gconstpointer left, gconstpointer right, gpointer unused) {
+    (void)unused;
+    int64_t a = CONTAINER_OF(left, struct job, commit)->probed_at;
+    int64_t b = CONTAINER_OF(right, struct job, commit)->probed_at;
+    return (a > b) - (a < b);
+}
+
+/* One round at a time, and without weight so that it stays in one batch: it never occupies both threads. */
+static void start_probes(struct writer *writer) {
+    GQueue round = G_QUEUE_INIT;
+    for (const GList *link = writer->jobs.head; link; link = link->next) {
+        struct job *job = link->data;
+        if (job->stage != AWAITING_ROW || !job->resting)
+            continue;
+        job->resting = false;
+        job->commit = (struct db_job){.run = run_commits};
+        queue_push(&round, &job->commit.link, &job->commit);
+    }
+    writer->probing = round.length;
+    g_queue_sort(&round, compare_probe_times, NULL);
+    if (round.length > 0)
+        db_pool_submit_all(writer->path->commits, &round);
+}
+
 static void on_tick(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct writer *writer = context;
     int64_t now = clock_ms();
     for (const GList *link = writer->jobs.head; link; link = link->next) {
         struct job *job = link->data;
-        if (job->stage != UNLOCKING && now - job->renewed_at >= RENEW_MS) {
+        bool has_locks = job->stage != UNLOCKING && !(job->stage == AWAITING_ROW && waits_unlocked(job));
+        if (has_locks && now - job->renewed_at >= RENEW_MS) {
             job->renewed_at = now;
             hold_renew(&job->hold);
         }
-        if (job->resting) {
+        if (job->resting && job->stage != AWAITING_ROW) {
             resume(job);
         } else if (job->stage == AWAITING_INSTANCES && !unlock_if_applied(job) &&
                    now - job->stage_at >= RETRY_MS / 2) {
@@ -336,6 +463,9 @@ static void on_tick(evutil_socket_t unused, short events, void *context) {
             beat_wish(writer->path->coherence->beat, BEAT_ROSTER | BEAT_FOLLOW);
         }
     }
+    if (writer->probing == 0)
+        start_probes(writer);
+    watchdog_check(writer->watchdog);
     if (writer->jobs.length > 0)
         timer_start(writer->tick, RETRY_MS);
 }
@@ -350,6 +480,7 @@ struct writer *writer_new(const struct write_path *path, struct steps *steps, st
                               .steps = steps,
                               .gossip = gossip,
                               .joinable = key_table_new(),
+                              .watchdog = watchdog_new(path->queries),
                               .tick = evtimer_new(loop_base(path->core), on_tick, writer),
                               .flush = evtimer_new(loop_base(path->core), flush_commits, writer)};
     return writer;
@@ -357,6 +488,7 @@ struct writer *writer_new(const struct write_path *path, struct steps *steps, st
 
 void writer_free(struct writer *writer) {
     g_hash_table_unref(writer->joinable);
+    watchdog_free(writer->watchdog);
     event_free(writer->tick);
     event_free(writer->flush);
     g_free(writer);
