@@ -27,28 +27,47 @@ void backlog_free(struct backlog *backlog) {
     g_free(backlog);
 }
 
+static void drop_one(struct backlog *backlog) {
+    GQueue *longest = backlog->lanes;
+    for (enum lane lane = 0; lane < LANES; lane++)
+        if (backlog->lanes[lane].length > longest->length)
+            longest = &backlog->lanes[lane];
+    struct suspect *suspect = queue_pop(longest);
+    g_hash_table_remove(backlog->suspects, &suspect->key);
+    g_free(suspect);
+}
+
 bool backlog_add(struct backlog *backlog, enum lane lane, struct key key, int64_t since) {
     pthread_mutex_lock(&backlog->mutex);
     struct suspect *suspect = g_hash_table_lookup(backlog->suspects, &key);
-    if (!suspect && g_hash_table_size(backlog->suspects) < MOST_SUSPECTS) {
+    bool fits = suspect || g_hash_table_size(backlog->suspects) < MOST_SUSPECTS;
+    if (!fits && lane == LANE_LIVE)
+        drop_one(backlog);
+    if (!suspect && (fits || lane == LANE_LIVE)) {
         suspect = g_malloc(sizeof *suspect + key.length + 1);
         *suspect = (struct suspect){.lane = lane, .since = since};
         suspect->key = key_copy_to(key, suspect->storage);
         g_hash_table_insert(backlog->suspects, &suspect->key, suspect);
         queue_push(&backlog->lanes[lane], &suspect->link, suspect);
-    } else if (suspect && lane == LANE_LIVE && suspect->lane != LANE_LIVE) {
+    } else if (suspect && lane == LANE_LIVE) {
         g_queue_unlink(&backlog->lanes[suspect->lane], &suspect->link);
         suspect->lane = lane;
         queue_push(&backlog->lanes[lane], &suspect->link, suspect);
     }
     pthread_mutex_unlock(&backlog->mutex);
-    return suspect != NULL;
+    return fits;
 }
 
 GPtrArray *backlog_take(struct backlog *backlog, enum lane lane, size_t most) {
     GPtrArray *taken = g_ptr_array_new_with_free_func(g_free);
     pthread_mutex_lock(&backlog->mutex);
-    for (struct suspect *suspect; taken->len < most && (suspect = queue_pop(&backlog->lanes[lane]));) {
+    GQueue *queue = &backlog->lanes[lane];
+    for (GList *link = queue->head; link && taken->len < most;) {
+        if (taken->len == most / 2 && queue->length > most - taken->len)
+            link = g_queue_peek_nth_link(queue, queue->length - (guint)(most - taken->len));
+        struct suspect *suspect = link->data;
+        link = link->next;
+        g_queue_unlink(queue, &suspect->link);
         g_hash_table_remove(backlog->suspects, &suspect->key);
         g_ptr_array_add(taken, suspect);
     }

@@ -1,10 +1,11 @@
-/* The products that wait to be reconciled: a bounded set, in three queues. Any thread; one mutex. */
+/* The products that wait to be reconciled: a bounded set, in four queues. Any thread; one mutex. */
 #pragma once
 
 #include "price/key.h"
 
 enum lane {
-    LANE_LIVE,  /* from the binlog; never behind a sweep's findings */
+    LANE_LIVE,  /* from a small transaction in the binlog; never behind the others */
+    LANE_BULK,  /* from a large one */
     LANE_SWEPT, /* from a sweep */
     LANE_HELD,  /* tried before, while another transaction had the row */
     LANES,
@@ -23,12 +24,13 @@ struct backlog;
 struct backlog *backlog_new(void);
 void backlog_free(struct backlog *backlog);
 
-/* False if there is no room. A product waits once; if it is waiting, only LANE_LIVE moves it. */
+/* False if a product was dropped for lack of room: this one or, for LANE_LIVE, the oldest of the longest
+ * lane. A product waits once; if it is waiting, only LANE_LIVE moves it, to that lane's end. */
 G_GNUC_WARN_UNUSED_RESULT bool backlog_add(struct backlog *backlog, enum lane lane, struct key key,
                                            int64_t since);
 
-/* Removes up to `most` suspects, so that an edit made from now on is added anew. The caller frees the array.
- */
+/* Removes up to `most` suspects, so that an edit made from now on is added anew. Half are the oldest and half
+ * the newest, so that an edit does not wait for a flood that came before it. The caller frees the array. */
 GPtrArray *backlog_take(struct backlog *backlog, enum lane lane, size_t most);
 
 size_t backlog_length(struct backlog *backlog, enum lane lane);

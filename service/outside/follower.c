@@ -14,7 +14,8 @@ enum {
     EVENTLESS_MS = 5000, /* many beats, each of which is logged */
     FIRST_RETRY_MS = 100,
     LAST_RETRY_MS = 30000,
-    READER_IDS = 1 << 30, /* the range starts here too, far above the usual server ids */
+    SMALL_TRANSACTION = 100, /* rows */
+    READER_IDS = 1 << 30,    /* the range starts here too, far above the usual server ids */
 };
 
 static void set_mode(struct watch *watch, enum outside_mode mode, const char *cause) {
@@ -44,8 +45,9 @@ static bool is_on_duty(const struct watch *watch) {
 }
 
 static void pass_on(struct watch *watch, const GPtrArray *keys, int64_t now) {
+    enum lane lane = keys->len <= SMALL_TRANSACTION ? LANE_LIVE : LANE_BULK;
     for (unsigned i = 0; i < keys->len; i++)
-        watch_suspect(watch, LANE_LIVE, key_view(keys->pdata[i]), now);
+        watch_suspect(watch, lane, key_view(keys->pdata[i]), now);
     watch_ring(watch);
 }
 

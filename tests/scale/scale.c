@@ -1,4 +1,5 @@
-// Measures outside edits in a large table: the idle sweep, one row, every row, and TRUNCATE.
+// Measures outside edits in a large table: the idle sweep, one row, every row, one row behind
+// many, and TRUNCATE.
 #include "integration/outside.h"
 
 #include <stdatomic.h>
@@ -106,8 +107,29 @@ static void measure_every_row(struct stack s, int rows) {
     expect(db_number(s.db, "SELECT COUNT(*) FROM price_states WHERE price = 2 AND product_id < '#'") == rows);
 }
 
+// More rows than can wait at once, so a sweep at full speed joins in.
+static void measure_behind_updates(struct stack s, int rows) {
+    enum { UPDATES = 5 };
+    int each = MIN(40000, rows / UPDATES);
+    double logged = instance_metric(s.a, EDITS_LOGGED);
+    for (int i = 0; i < UPDATES; i++)
+        db_query(s.db, "UPDATE prices SET price = 3 WHERE product_id >= '!%07d' AND product_id < '!%07d'",
+                 i * each, (i + 1) * each);
+    int64_t first = edit_lag(s, 100);
+    int64_t worst = 0;
+    int edits = 1;
+    for (; instance_metric(s.a, EDITS_LOGGED) < logged + UPDATES * each + edits; sleep_ms(POLL_MS)) {
+        int64_t lag = edit_lag(s, 100 + edits++);
+        worst = MAX(worst, lag);
+    }
+    printf("one row behind %d updates of %d: served after %d ms; %d more until those were done, %d ms at "
+           "worst\n",
+           UPDATES, each, (int)first, edits - 1, (int)worst);
+}
+
 static void measure_truncate(struct stack s, int rows) {
-    await_metric(s.a, "priced_sweeps_total", 2); // The UPDATE's sweep would find the later rows first.
+    // A sweep that is still under way would find the later rows first.
+    eventually_within(LIMIT_MS, instance_metric(s.a, "priced_outside_lag_seconds") < 1);
     double logged = instance_metric(s.a, EDITS_LOGGED);
     db_query(s.db, "TRUNCATE prices");
     int64_t committed_at = now_ms();
@@ -140,6 +162,7 @@ int main(int argc, char **argv) {
     measure_idle(s);
     measure_one_row(s);
     measure_every_row(s, (int)rows);
+    measure_behind_updates(s, (int)rows);
     measure_truncate(s, (int)rows);
     scope_release(0);
     return 0;
