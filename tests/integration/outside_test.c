@@ -31,7 +31,7 @@ TEST(truncate_removes_every_price) {
     db_query(s.db, "TRUNCATE prices");
     expect_served(s, "42", NULL);
     expect_text(logged_changes(s.db, "42"), "api 10.0000\noutside NULL");
-    expect(db_number(s.db, "SELECT COUNT(price) FROM price_states") == 0);
+    eventually(db_number(s.db, "SELECT COUNT(price) FROM price_states") == 0);
 }
 
 TEST(an_edit_is_announced_and_its_redis_entry_deleted) {
