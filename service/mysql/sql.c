@@ -2,16 +2,20 @@
 
 #include "base/text.h"
 
+#include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* Nothing is ever escaped: what an escape means depends on the session's character set and SQL mode. */
 static void append_quoted(GString *sql, const char *text, size_t length) {
-    g_string_append_c(sql, '\'');
     for (size_t i = 0; i < length; i++) {
-        if (text[i] == '\'' || text[i] == '\\')
-            g_string_append_c(sql, text[i]);
-        g_string_append_c(sql, text[i]);
+        if (text[i] == '\'' || text[i] == '\\' || (unsigned char)text[i] > '~') {
+            sql_append_bytes(sql, text, length);
+            return;
+        }
     }
+    g_string_append_c(sql, '\'');
+    g_string_append_len(sql, text, (gssize)length);
     g_string_append_c(sql, '\'');
 }
 
@@ -24,8 +28,9 @@ void sql_append_text(GString *sql, const char *text) {
 
 void sql_append_bytes(GString *sql, const void *bytes, size_t length) {
     TEXT_APPEND(sql, "X'");
-    for (size_t i = 0; i < length; i++)
-        g_string_append_printf(sql, "%02x", ((const unsigned char *)bytes)[i]);
+    size_t start = sql->len;
+    g_string_set_size(sql, start + 2 * length);
+    sodium_bin2hex(sql->str + start, 2 * length + 1, bytes, length);
     g_string_append_c(sql, '\'');
 }
 

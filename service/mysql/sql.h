@@ -3,7 +3,8 @@
 
 #include "mysql/db.h"
 
-/* A quoted literal, or NULL for a NULL `text`. Sessions use utf8mb4 and backslash escapes. */
+/* A literal for a binary column, quoted if it is plain ASCII and hexadecimal if not. NULL for a NULL `text`.
+ */
 void sql_append_text(GString *sql, const char *text);
 
 /* X'...', for bytes that may not be UTF-8. */
