@@ -15,6 +15,9 @@ static void show_status(const cJSON *status) {
     table_add(table, "%" PRIu64, answer_number(status, "revision"));
     table_add(table, "%s", answer_text(status, "version"));
     table_finish(table);
+    const cJSON *mysql = answer_field(status, "mysql");
+    if (answer_field(mysql, "cause"))
+        terminal_note("MySQL: %s", answer_text(mysql, "cause"));
 
     putchar('\n');
     table = table_new("INSTANCE\tREVISION");

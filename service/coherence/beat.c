@@ -4,13 +4,14 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/metrics.h"
+#include "coherence/epoch_guard.h"
 
 enum {
     DRIFT_MARGIN_MS = 20, /* others time this lease by their own clocks */
     DEAF_FOLLOW_MS = 50,  /* without the channel, nobody tells this instance of a write */
     RETRY_MS = 100,
     TIMEOUT_S = 2,
-    FOLLOW_ATTEMPTS = 4,
+    FOLLOW_ATTEMPTS = 5,
 };
 
 struct beat {
@@ -22,6 +23,8 @@ struct beat {
     struct db *db;
     struct instance self;
     struct position verified_witness;
+    struct epoch_guard guard;
+    _Atomic(const char *) refusal;
     bool settled;
     int64_t roster_empty_since; /* 0 unless the last read found it so */
 
@@ -84,9 +87,9 @@ static bool follow(struct beat *beat, struct claims claims) {
             return true;
         }
         coherence->lease_ends_at = 0;
-        if (!identified) { /* The session may be older than the tables. */
-            identified = true;
-            result = db_identify(beat->db);
+        identified = !identified;
+        if (identified) { /* The session may be older than the tables, or the epoch in use elsewhere. */
+            result = epoch_guard_check(&beat->guard, beat->db, coherence, beat->self.beat) ? DB_OK : DB_DOWN;
         } else {
             LOG(LOG_WARN, "starting a new epoch", "because", sign);
             uint64_t witnessed = claims.witness.revision > REVISION_LIMIT ? 0 : claims.witness.revision;
@@ -148,16 +151,18 @@ static bool renew(struct beat *beat) {
     g_autoptr(GBytes) identities = sighting.identities;
     struct claims claims = {sighting.witness, coherence->highest_stamp};
     struct position cursor = floors_position(coherence->floors);
+    bool may_beat = epoch_guard_check_if_due(&beat->guard, beat->db, coherence, beat->self.beat);
     beat->self.beat++;
     beat->self.epoch = cursor.epoch;
     beat->self.applied = cursor.revision;
 
-    bool renewed = read_roster(beat, &beat->self) && follow(beat, claims);
+    bool renewed = may_beat && read_roster(beat, &beat->self) && follow(beat, claims);
     if (renewed) {
         trust_confirm(coherence->trust, identities);
         coherence->log_read_at = started_at;
         coherence->lease_ends_at = started_at + LEASE_MS - DRIFT_MARGIN_MS;
     }
+    beat->refusal = db_refusal(beat->db);
     coherence->beat_failing = !renewed;
     metric_add(renewed ? METRIC_BEATS : METRIC_BEATS_FAILED, 1);
     return renewed;
@@ -244,6 +249,15 @@ void beat_free(struct beat *beat) {
     pthread_cond_destroy(&beat->changed);
     pthread_mutex_destroy(&beat->mutex);
     g_free(beat);
+}
+
+bool beat_has_conflict(const struct beat *beat) {
+    return beat->guard.conflict && !beat->refusal;
+}
+
+const char *beat_failure_cause(const struct beat *beat) {
+    return beat_has_conflict(beat) ? "other instances use this database through another MySQL server"
+                                   : beat->refusal;
 }
 
 void beat_wish(struct beat *beat, enum beat_wish wish) {

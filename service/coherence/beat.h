@@ -20,5 +20,11 @@ void beat_start(struct beat *beat);
 void beat_stop(struct beat *beat);
 void beat_free(struct beat *beat);
 
+/* Any thread. Whether the instance stands back because the others reach another MySQL server. */
+bool beat_has_conflict(const struct beat *beat);
+
+/* Any thread. Why the server that MySQL's address leads to is not used; NULL if it is, or does not answer. */
+const char *beat_failure_cause(const struct beat *beat);
+
 /* Any thread. */
 void beat_wish(struct beat *beat, enum beat_wish wish);

@@ -1,6 +1,7 @@
 /* What an instance says about itself. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "coherence/beat.h"
 #include "http/handlers.h"
 #include "http/render.h"
 
@@ -26,6 +27,9 @@ void handle_ready(struct request *request) {
     const struct api *api = request->station->api;
     if (api->draining)
         problem_reply(request, PROBLEM_NOT_READY, "This instance is stopping.");
+    else if (beat_has_conflict(api->coherence->beat))
+        problem_reply(request, PROBLEM_NOT_READY,
+                      "Other instances use this database through another MySQL server.");
     else if (is_leased(api) || (api->coherence->redis_up && api->coherence->log_read_at))
         request_reply_json(request, 200, g_string_new("{\"status\":\"ready\"}"));
     else
@@ -67,6 +71,17 @@ static void render_lists(GString *body, const struct price_lists *lists) {
     }
 }
 
+static void render_mysql(GString *body, const struct api *api) {
+    bool up = mysql_is_up(api);
+    const char *cause = up ? NULL : beat_failure_cause(api->coherence->beat);
+    g_string_append_printf(body, "\"mysql\":{\"up\":%s", truth(up));
+    if (cause) {
+        TEXT_APPEND(body, ",\"cause\":");
+        text_append_json(body, cause);
+    }
+    g_string_append_c(body, '}');
+}
+
 void handle_status(struct request *request) {
     const struct api *api = request->station->api;
     struct position position = floors_position(api->coherence->floors);
@@ -76,11 +91,12 @@ void handle_status(struct request *request) {
     GString *body = g_string_new(NULL);
     g_string_printf(body,
                     "{\"version\":\"" PRICED_VERSION "\",\"instance\":%" PRIu64
-                    ",\"leased\":%s,\"epoch\":%" PRIu64 ",\"revision\":%" PRIu64
-                    ",\"mysql\":{\"up\":%s},\"redis\":{\"up\":%s},"
-                    "\"outside\":{\"mode\":\"%s\"},\"lists\":[",
+                    ",\"leased\":%s,\"epoch\":%" PRIu64 ",\"revision\":%" PRIu64 ",\"redis\":{\"up\":%s},"
+                    "\"outside\":{\"mode\":\"%s\"},",
                     api->coherence->id, truth(is_leased(api)), position.epoch, position.revision,
-                    truth(mysql_is_up(api)), truth(api->coherence->redis_up), mode);
+                    truth(api->coherence->redis_up), mode);
+    render_mysql(body, api);
+    TEXT_APPEND(body, ",\"lists\":[");
     render_lists(body, api->lists);
     TEXT_APPEND(body, "],\"instances\":[");
     render_instances(body, api->coherence);

@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/settings.h"
+#include "mysql/identity.h"
+#include "mysql/session.h"
 #include "mysql/sql.h"
 
 #include <errmsg.h>
@@ -18,11 +20,19 @@ enum { CONNECT_TIMEOUT_S = 2, DEFAULT_PORT = 3306, QUICK_FAILURE_MS = 500 };
 /* Codes that only one of the two servers' headers names. */
 enum { MYSQL_LOCK_NOWAIT = 3572, MYSQL_IDLE_TIMEOUT = 4031, MARIADB_KILLED = 1927 };
 
+static const char read_only_refusal[] = "the server is a read-only replica, not the primary";
+static const char replica_refusal[] =
+    "the server is a writable replica, not the primary. If it has been promoted, run STOP REPLICA; if it is "
+    "a "
+    "primary that also replicates, add ?replication=expected to PRICED_MYSQL_URL";
+static const char cluster_refusal[] = "the server is a Galera node that is not part of a working cluster";
+
 struct db_server {
     char *host, *user, *password, *database, *ca_file;
     unsigned port;
-    bool tls;
-    atomic_bool down;
+    bool tls, any_host_name, may_replicate;
+    atomic_bool down, shared;
+    atomic_bool strayed; /* a session has reached a server that does not have the epoch */
 };
 
 struct db {
@@ -32,18 +42,44 @@ struct db {
     MYSQL *mysql;
     unsigned statements_done, error_code;
     bool delivered_rows;
+    bool mariadb, says_replica, sees_replication;
+    const char *refusal;
     uint64_t last_insert_id;
     char error[MYSQL_ERRMSG_SIZE];
 };
+
+static bool read_options(const char *query, struct db_server *server) {
+    g_auto(GStrv) options = g_strsplit(query ? query : "", "&", -1);
+    for (char **option = options; *option; option++) {
+        if (strcmp(*option, "verify=ca") == 0)
+            server->any_host_name = true;
+        else if (strcmp(*option, "replication=expected") == 0)
+            server->shared = server->may_replicate = true;
+        else
+            return false;
+    }
+    return true;
+}
 
 struct db_server *db_server_new(const char *url, const char *ca_file, GError **error) {
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_HAS_PASSWORD, NULL);
     const char *scheme = uri ? g_uri_get_scheme(uri) : "";
     bool tls = strcmp(scheme, "mysqls") == 0;
     if ((!tls && strcmp(scheme, "mysql") != 0) || !g_uri_get_host(uri) || strlen(g_uri_get_path(uri)) < 2 ||
-        g_uri_get_query(uri) || g_uri_get_fragment(uri)) {
+        g_uri_get_fragment(uri)) {
         settings_refuse(error, "PRICED_MYSQL_URL must look like mysql://user:password@host:port/database "
                                "(mysqls:// for TLS), with any @ / ? # %% in the password percent-encoded");
+        return NULL;
+    }
+    struct db_server options = {0};
+    if (!read_options(g_uri_get_query(uri), &options)) {
+        settings_refuse(error,
+                        "PRICED_MYSQL_URL takes only verify=ca and replication=expected after a ?, and "
+                        "any @ / ? # %% in the password must be percent-encoded");
+        return NULL;
+    }
+    if (options.any_host_name && !*ca_file) { /* A public authority signs for anybody. */
+        settings_refuse(error, "verify=ca in PRICED_MYSQL_URL needs mysqls:// and PRICED_MYSQL_CA");
         return NULL;
     }
     if (*ca_file && !tls) {
@@ -55,7 +91,7 @@ struct db_server *db_server_new(const char *url, const char *ca_file, GError **e
         return NULL;
     }
     mysql_library_init(0, NULL, NULL);
-    struct db_server *server = g_new0(struct db_server, 1);
+    struct db_server *server = g_memdup2(&options, sizeof options);
     server->host = g_strdup(g_uri_get_host(uri));
     server->user = g_strdup(g_uri_get_user(uri));
     server->password = g_strdup(g_uri_get_password(uri));
@@ -113,6 +149,7 @@ static enum db_result classify(unsigned code) {
     case ER_OPTION_PREVENTS_STATEMENT:
     case ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION:
     case ER_READ_ONLY_MODE:
+    case ER_UNKNOWN_COM_ERROR: /* Galera's answer outside a working cluster */
         return DB_DOWN;
     case ER_SERVER_SHUTDOWN:
     case MARIADB_KILLED:
@@ -125,12 +162,24 @@ static enum db_result classify(unsigned code) {
 
 static void remember_error(struct db *db) {
     db->error_code = mysql_errno(db->mysql);
+    db->refusal = NULL;
     g_strlcpy(db->error, mysql_error(db->mysql), sizeof db->error);
+}
+
+static enum db_result refuse_server(struct db *db, unsigned code, const char *refusal) {
+    db->error_code = code;
+    db->refusal = refusal;
+    g_strlcpy(db->error, refusal, sizeof db->error);
+    db_disconnect(db);
+    note_reachable(db, false);
+    return DB_DOWN;
 }
 
 static enum db_result recover(struct db *db) {
     remember_error(db);
     enum db_result result = classify(db->error_code);
+    if (db->error_code == ER_UNKNOWN_COM_ERROR)
+        return refuse_server(db, db->error_code, cluster_refusal);
     if (result == DB_DOWN)
         return db_reject_replica(db);
     if (result == DB_LOST || mysql_rollback(db->mysql) != 0)
@@ -157,7 +206,7 @@ static bool read_result(struct db *db, db_row_fn *on_row, void *context) {
     return true;
 }
 
-static enum db_result exchange(struct db *db, const char *sql, db_row_fn *on_row, void *context) {
+static bool send_statements(struct db *db, const char *sql, db_row_fn *on_row, void *context) {
     db->statements_done = 0;
     db->last_insert_id = 0;
     db->delivered_rows = false;
@@ -167,55 +216,132 @@ static enum db_result exchange(struct db *db, const char *sql, db_row_fn *on_row
             break;
         db->statements_done++;
         if (!mysql_more_results(db->mysql))
-            return DB_OK;
+            return true;
     }
-    return recover(db);
+    return false;
+}
+
+static enum db_result exchange(struct db *db, const char *sql, db_row_fn *on_row, void *context) {
+    return send_statements(db, sql, on_row, context) ? DB_OK : recover(db);
 }
 
 static void set_tls_options(MYSQL *mysql, const struct db_server *server) {
     if (server->tls)
         mysql_options(mysql, MYSQL_OPT_SSL_CA, server->ca_file);
 #ifdef MARIADB_PACKAGE_VERSION
-    my_bool tls = (my_bool)server->tls;
-    mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &tls);
-    mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &tls);
+    mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){(my_bool)server->tls});
+    mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
+                  &(my_bool){(my_bool)(server->tls && !server->any_host_name)});
+    /* Without the check of the name, this library would log in to a server that offers no TLS. A fingerprint
+     * forbids that, and an empty one is not compared. */
+    if (server->any_host_name)
+        mysql_options(mysql, MARIADB_OPT_TLS_PEER_FP, "");
 #else
-    mysql_options(mysql, MYSQL_OPT_SSL_MODE,
-                  &(unsigned){server->tls ? SSL_MODE_VERIFY_IDENTITY : SSL_MODE_DISABLED});
+    unsigned verified = server->any_host_name ? SSL_MODE_VERIFY_CA : SSL_MODE_VERIFY_IDENTITY;
+    mysql_options(mysql, MYSQL_OPT_SSL_MODE, &(unsigned){server->tls ? verified : SSL_MODE_DISABLED});
     mysql_options(mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &(bool){true});
 #endif
 }
 
-/* The upper bits of UUID_SHORT() are the server's start time, on MySQL and MariaDB alike. */
-#define IDENTIFY                                                                               \
-    "SET @server = SHA2(CONCAT_WS(' ', @@server_id, @@hostname, @@port, UUID_SHORT() >> 24, "  \
-    "(SELECT MAX(create_time) FROM information_schema.tables WHERE table_schema = DATABASE() " \
-    "AND table_name IN ('price_changes', 'price_states', 'prices_revision'))), 256)"
+static void read_replication_threads(void *running, const struct db_row *row, unsigned column) {
+    *(bool *)running |=
+        g_strcmp0(row->cells[column], "No") != 0 || g_strcmp0(row->cells[column + 1], "No") != 0;
+}
+
+static void read_mysql_replication(void *running, const struct db_row *row) {
+    read_replication_threads(running, row, 10);
+}
+
+static void read_mariadb_replication(void *running, const struct db_row *row) {
+    read_replication_threads(running, row, 12);
+}
+
+static void read_applier_count(void *running, const struct db_row *row) {
+    *(bool *)running |= sql_number(row, 1) > 0;
+}
+
+/* The replica's status takes a privilege. MariaDB tells anybody how many of its threads apply changes. */
+static enum db_result check_replication(struct db *db) {
+    if (db->server->may_replicate)
+        return DB_OK;
+    bool running = false;
+    const char *status = db->mariadb        ? "SHOW ALL SLAVES STATUS"
+                         : db->says_replica ? "SHOW REPLICA STATUS"
+                                            : "SHOW SLAVE STATUS";
+    if (db->sees_replication &&
+        !send_statements(db, status, db->mariadb ? read_mariadb_replication : read_mysql_replication,
+                         &running)) {
+        if (classify(mysql_errno(db->mysql)) != DB_REFUSED)
+            return recover(db);
+        db->sees_replication = false;
+        if (!db->mariadb) /* Then only the beats that it replays can give a replica away. */
+            db_note_shared(db);
+    }
+    if (!db->sees_replication && db->mariadb &&
+        !send_statements(db, "SHOW GLOBAL STATUS LIKE 'Slaves_running'", read_applier_count, &running))
+        return recover(db);
+    if (!running)
+        return DB_OK;
+    metric_add(METRIC_MYSQL_REPLICA, 1);
+    return refuse_server(db, ER_OPTION_PREVENTS_STATEMENT, replica_refusal);
+}
+
+/* The counter may be missing, not yet granted, or locked by a restore. Whoever needs it will find out. */
+static enum db_result identify(struct db *db) {
+    if (send_statements(db, IDENTITY_NAME_TABLES, NULL, NULL))
+        return DB_OK;
+    unsigned code = mysql_errno(db->mysql);
+    bool only_counter =
+        code == ER_NO_SUCH_TABLE || code == ER_TABLEACCESS_DENIED_ERROR || code == ER_LOCK_WAIT_TIMEOUT;
+    return only_counter ? DB_OK : recover(db);
+}
 
 struct server_traits {
-    bool read_only, logs_statements;
+    bool read_only, logs_statements, mariadb, says_replica, galera;
 };
 
 static void read_traits(void *context, const struct db_row *row) {
-    *(struct server_traits *)context = (struct server_traits){sql_number(row, 0), sql_number(row, 1)};
+    struct server_traits *traits = context;
+    if (row->statement == 0)
+        *traits = (struct server_traits){sql_number(row, 0), sql_number(row, 1), sql_number(row, 2),
+                                         sql_number(row, 3), false};
+    else
+        traits->galera = g_strcmp0(row->cells[1], "ON") == 0;
+}
+
+/* The reset undoes whatever init_connect did, such as opening a transaction, making a temporary table or
+ * setting the clock, except for its choice of database. A role that it set stays: that is the account's. */
+static bool clean_session(struct db *db) {
+    g_autofree char *pins = session_pin_sql(db->flags & DB_LOCKS ? 4 : 3600);
+    g_autoptr(GString) more_pins = g_string_new(NULL);
+    if (mysql_reset_connection(db->mysql) == 0 &&
+        send_statements(db, pins, session_add_optional, more_pins) &&
+        mysql_select_db(db->mysql, db->server->database) == 0 &&
+        send_statements(db, g_string_append(more_pins, IDENTITY_NAME_PROCESS)->str, NULL, NULL))
+        return true;
+    recover(db);
+    return false;
 }
 
 static bool prepare_session(struct db *db) {
-    g_autofree char *sql =
-        g_strdup_printf("SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = "
-                        "'+00:00', autocommit = 1, "
-                        "innodb_lock_wait_timeout = 1, lock_wait_timeout = 2, wait_timeout = %d "
-                        "/*M! , in_predicate_conversion_threshold = 0 */;"
-                        "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;" IDENTIFY ";"
-                        "SELECT " DB_IS_READ_ONLY ", @@log_bin AND @@binlog_format = 'STATEMENT'",
-                        db->flags & DB_LOCKS ? 4 : 3600);
     struct server_traits traits = {0};
-    if (exchange(db, sql, read_traits, &traits) != DB_OK)
+    if (!clean_session(db) ||
+        exchange(db,
+                 "SELECT " DB_IS_READ_ONLY ", @@log_bin AND @@binlog_format = 'STATEMENT', "
+                 "0 /*M! + 1 */, 0 /*!80022 + 1 */; SHOW GLOBAL VARIABLES LIKE 'wsrep_on'",
+                 read_traits, &traits) != DB_OK)
         return false;
     if (traits.read_only) {
         db_reject_replica(db);
         return false;
     }
+    if (traits.galera)
+        db_note_shared(db);
+    db->mariadb = traits.mariadb;
+    db->says_replica = traits.says_replica;
+    db->sees_replication = true;
+    if (check_replication(db) != DB_OK || identify(db) != DB_OK)
+        return false;
     /* A statement-format binlog forbids writes under READ COMMITTED. */
     return !traits.logs_statements ||
            exchange(db, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", NULL, NULL) == DB_OK;
@@ -251,8 +377,10 @@ enum db_result db_run(struct db *db, const char *sql, db_row_fn *on_row, void *c
         return DB_DOWN;
     }
     enum db_result result = exchange(db, sql, on_row, context);
-    if (result == DB_OK)
+    if (result == DB_OK) {
+        db->refusal = NULL;
         note_reachable(db, true);
+    }
     return result;
 }
 
@@ -280,16 +408,38 @@ void db_keep_alive(struct db *db) {
 }
 
 enum db_result db_identify(struct db *db) {
-    return db_query(db, IDENTIFY, NULL, NULL);
+    return db_query(db, IDENTITY_NAME_TABLES, NULL, NULL);
+}
+
+/* Connecting makes the same check. */
+enum db_result db_check_primary(struct db *db) {
+    if (atomic_exchange(&db->server->strayed, false))
+        db_disconnect(db);
+    int64_t started = clock_ms();
+    enum db_result result = db->mysql ? check_replication(db) : DB_OK;
+    return result == DB_LOST && clock_ms() - started < QUICK_FAILURE_MS ? DB_OK : result;
 }
 
 enum db_result db_reject_replica(struct db *db) {
-    db->error_code = ER_OPTION_PREVENTS_STATEMENT;
-    g_strlcpy(db->error, "the server is a read-only replica, not the primary", sizeof db->error);
     metric_add(METRIC_MYSQL_REPLICA, 1);
+    return refuse_server(db, ER_OPTION_PREVENTS_STATEMENT, read_only_refusal);
+}
+
+void db_note_shared(struct db *db) {
+    db->server->shared = true;
+}
+
+bool db_is_shared(const struct db *db) {
+    return db->server->shared;
+}
+
+void db_leave_other_server(struct db *db) {
+    db->server->strayed = true;
     db_disconnect(db);
-    note_reachable(db, false);
-    return DB_DOWN;
+}
+
+const char *db_refusal(const struct db *db) {
+    return db->refusal;
 }
 
 unsigned db_statements_done(const struct db *db) {
@@ -305,7 +455,8 @@ const char *db_error(const struct db *db) {
 }
 
 bool db_may_be_starting(const struct db *db) {
-    return classify(db->error_code) == DB_LOST && db->error_code != CR_SSL_CONNECTION_ERROR;
+    return db->error_code == ER_UNKNOWN_COM_ERROR ||
+           (classify(db->error_code) == DB_LOST && db->error_code != CR_SSL_CONNECTION_ERROR);
 }
 
 void *db_handle(struct db *db) {

@@ -5,14 +5,15 @@
 #include "price/key.h"
 #include "price/price.h"
 
-/* True on a replica and on a demoted primary. Aurora sets only the second. */
-#define DB_IS_READ_ONLY "(@@read_only OR @@innodb_read_only)"
+/* True on a replica and on a demoted primary. Aurora sets only the second. From MariaDB 12 the first is a
+ * word, and every word counts as the number 0. */
+#define DB_IS_READ_ONLY "(CONCAT(@@read_only) NOT IN ('0', 'OFF') OR @@innodb_read_only)"
 
 enum db_result {
     DB_OK,
     DB_HELD,    /* another transaction is in the way: rolled back, try again */
     DB_REFUSED, /* a statement was rejected: rolled back */
-    DB_DOWN,    /* nothing was sent, or the server is read-only */
+    DB_DOWN,    /* nothing was sent, or the server is not the primary */
     DB_LOST,    /* sent but not answered: it may have run */
 };
 
@@ -60,9 +61,23 @@ uint64_t db_last_insert_id(const struct db *db);
 const char *db_error(const struct db *db);
 bool db_may_be_starting(const struct db *db); /* as opposed to a wrong password or database */
 
-/* Sets @server, which names this server process and these incarnations of the tables. Connecting does so too.
- */
+/* Why the server was last refused, as a constant; NULL if the last failure was of another kind. */
+const char *db_refusal(const struct db *db);
+
+/* Sets @server, which mysql/identity.h explains. Connecting does so too. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result db_identify(struct db *db);
+
+/* For the beat. Refuses a server that has begun to replicate, and has the next call connect again if another
+ * session has left its server. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result db_check_primary(struct db *db);
+
+/* Whether other servers may take writes to the same rows, as in a Galera cluster. Once noted, it holds for
+ * every session. */
+bool db_is_shared(const struct db *db);
+void db_note_shared(struct db *db);
+
+/* For a caller that found the epoch to be another server's. */
+void db_leave_other_server(struct db *db);
 
 /* For a caller whose statement found DB_IS_READ_ONLY true. Returns DB_DOWN. */
 enum db_result db_reject_replica(struct db *db);

@@ -46,23 +46,36 @@ static GString *build_query(struct state_load *const *loads, size_t count, GHash
     return g_string_append(sql, " WHERE id = 1");
 }
 
-void states_load(struct db *db, struct state_load *const *loads, size_t count) {
+/* False if the epoch is another server's. */
+static bool try_load(struct db *db, struct state_load *const *loads, size_t count, bool last_try) {
     g_autoptr(GHashTable) distinct = key_table_new();
     g_autoptr(GString) sql = build_query(loads, count, distinct);
     struct found found = {.entries = distinct};
     enum db_result result = db_query(db, sql->str, read_state, &found);
     if (result == DB_OK && found.read_only)
         result = db_reject_replica(db);
-    else if (result == DB_OK && found.epoch == 0)
-        db_disconnect(db); /* It may be this session's @server that is out of date. */
+    bool foreign = result == DB_OK && found.epoch == 0;
+    if (foreign && last_try)
+        db_leave_other_server(db);
+    else if (foreign)
+        db_disconnect(db);
+    /* A restarted or promoted server has the truth before it has the epoch. One node of several may lag. */
+    bool usable = result == DB_OK && found.has_counter && (!foreign || (last_try && !db_is_shared(db)));
 
     for (size_t i = 0; i < count; i++) {
         struct state_load *load = loads[i];
         const struct state_load *twin = g_hash_table_lookup(distinct, &load->key);
-        if (result != DB_OK || !found.has_counter || !twin)
+        if (!usable || !twin)
             g_clear_pointer(&load->entry, entry_unref);
         else if (!load->entry)
             load->entry = entry_new(load->key, twin->entry ? &twin->entry->price : &PRICE_ABSENT, found.epoch,
                                     found.head, 0);
     }
+    return !foreign;
+}
+
+/* A new session has a new @server, and is refused by a server that has become a replica. */
+void states_load(struct db *db, struct state_load *const *loads, size_t count) {
+    if (!try_load(db, loads, count, false))
+        try_load(db, loads, count, true);
 }

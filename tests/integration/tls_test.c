@@ -18,17 +18,19 @@ static struct db *start_mysql(struct certificate certificate) {
     return db_private(LIST(fmt("--ssl-cert=%s", certificate.file), fmt("--ssl-key=%s", certificate.key)));
 }
 
-static struct instance *new_mysqls_instance(const struct db *db, const char *host, const char *ca_file) {
+static struct instance *new_mysqls_instance(const struct db *db, const char *host, const char *query,
+                                            const char *ca_file) {
     struct instance *instance = instance_new(db, cache_start(NULL), NULL);
     instance->options = list_join(instance->options,
-                                  LIST(fmt("PRICED_MYSQL_URL=mysqls://" DB_USER ":" DB_PASSWORD "@%s:%d/%s",
-                                           host, proxy_port(instance->mysql), db->name),
+                                  LIST(fmt("PRICED_MYSQL_URL=mysqls://" DB_USER ":" DB_PASSWORD "@%s:%d/%s%s",
+                                           host, proxy_port(instance->mysql), db->name, query),
                                        fmt("PRICED_MYSQL_CA=%s", ca_file)));
     return instance;
 }
 
-static void expect_mysql_refused(const struct db *db, const char *host, const char *ca_file) {
-    struct instance *instance = new_mysqls_instance(db, host, ca_file);
+static void expect_mysql_refused(const struct db *db, const char *host, const char *query,
+                                 const char *ca_file) {
+    struct instance *instance = new_mysqls_instance(db, host, query, ca_file);
     struct tap *login = proxy_count(instance->mysql, DB_USER);
     const char *complaint = refuse_to_start(instance);
     expect_contains(complaint, "SSL");
@@ -38,12 +40,12 @@ static void expect_mysql_refused(const struct db *db, const char *host, const ch
 TEST(mysql_is_reached_over_tls_and_only_a_known_authority_is_accepted) {
     struct certificate authority = authority_new();
     struct db *db = start_mysql(certificate_new(authority, LOOPBACK));
-    expect_mysql_refused(db, "127.0.0.1", authority_new().file);
-    expect_mysql_refused(db, "127.0.0.1", ""); // the system's authorities
-    expect_mysql_refused(db, "localhost", authority.file);
+    expect_mysql_refused(db, "127.0.0.1", "", authority_new().file);
+    expect_mysql_refused(db, "127.0.0.1", "", ""); // the system's authorities
+    expect_mysql_refused(db, "localhost", "", authority.file);
 
     db_query(db, "ALTER USER " DB_USER " REQUIRE SSL");
-    struct instance *a = new_mysqls_instance(db, "127.0.0.1", authority.file);
+    struct instance *a = new_mysqls_instance(db, "127.0.0.1", "", authority.file);
     struct tap *readable = proxy_count(a->mysql, "SELECT");
     instance_restart(a);
     price_set(a, "42", "10");
@@ -53,12 +55,31 @@ TEST(mysql_is_reached_over_tls_and_only_a_known_authority_is_accepted) {
 
 TEST(mysql_with_a_certificate_for_another_name_is_refused) {
     struct certificate authority = authority_new();
-    expect_mysql_refused(start_mysql(certificate_new(authority, ELSEWHERE)), "127.0.0.1", authority.file);
+    expect_mysql_refused(start_mysql(certificate_new(authority, ELSEWHERE)), "127.0.0.1", "", authority.file);
+}
+
+// MySQL makes its own certificates, which name no host. Here MariaDB gets one of that kind.
+TEST(mysql_is_verified_by_its_authority_alone_on_request) {
+    struct certificate authority = authority_new();
+    struct db *db =
+        db_shared()->mariadb ? start_mysql(certificate_new(authority, ELSEWHERE)) : db_private(NULL);
+    const char *ca_file = db->mariadb ? authority.file : fmt("%s/data/ca.pem", db->folder);
+    db_query(db, "ALTER USER " DB_USER " REQUIRE SSL");
+    struct instance *a = new_mysqls_instance(db, "127.0.0.1", "?verify=ca", ca_file);
+    instance_restart(a);
+    price_set(a, "42", "10");
+
+    expect_mysql_refused(db, "127.0.0.1", "?verify=ca", authority_new().file);
+    expect_contains(refuse_to_start(new_mysqls_instance(db, "127.0.0.1", "?verify=ca", "")),
+                    "PRICED_MYSQL_CA");
+    expect_contains(refuse_to_start(new_mysqls_instance(db, "127.0.0.1", "?verify=no", ca_file)),
+                    "verify=ca");
 }
 
 TEST(mysql_without_tls_is_refused) {
     struct db *db = db_private(LIST(db_shared()->mariadb ? "--skip-ssl" : "--tls-version="));
-    expect_mysql_refused(db, "127.0.0.1", authority_new().file);
+    expect_mysql_refused(db, "127.0.0.1", "", authority_new().file);
+    expect_mysql_refused(db, "127.0.0.1", "?verify=ca", authority_new().file);
 }
 
 // The plain port stays open for the test's own commands.
@@ -160,7 +181,7 @@ TEST(tls_settings_that_would_do_nothing_stop_the_start) {
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         expect_contains(refuse_to_start(instance_new(s.db, s.cache, cases[i].options)), cases[i].complaint);
-    expect_contains(refuse_to_start(new_mysqls_instance(s.db, "127.0.0.1", "/no/such/file")),
+    expect_contains(refuse_to_start(new_mysqls_instance(s.db, "127.0.0.1", "", "/no/such/file")),
                     "PRICED_MYSQL_CA");
 }
 

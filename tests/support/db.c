@@ -215,11 +215,17 @@ static const char *const *client_command(const struct db *db, const char *name) 
                      LIST(db->name));
 }
 
-const char *db_dump(const struct db *db) {
+const char *db_dump_tables(const struct db *db, const char *const *tables) {
     const char *path = temp_file("dump.sql", "");
-    process_output(list_join(client_command(db, db->mariadb ? "mariadb-dump" : "mysqldump"),
-                             LIST("--single-transaction", "--hex-blob", fmt("--result-file=%s", path))));
+    const char *const *dump =
+        list_join(client_command(db, db->mariadb ? "mariadb-dump" : "mysqldump"), tables);
+    process_output(
+        list_join(dump, LIST("--single-transaction", "--hex-blob", fmt("--result-file=%s", path))));
     return path;
+}
+
+const char *db_dump(const struct db *db) {
+    return db_dump_tables(db, NULL);
 }
 
 void db_restore(const struct db *db, const char *dump_path) {

@@ -45,4 +45,5 @@ void db_restart(struct db *db); // stops it if it runs; same port, same data
 
 // mysqldump --single-transaction. Returns the dump's path.
 const char *db_dump(const struct db *db);
+const char *db_dump_tables(const struct db *db, const char *const *tables);
 void db_restore(const struct db *db, const char *dump_path);

@@ -46,6 +46,7 @@ struct proxy {
     int listener, port, target_port, delay_ms;
     enum proxy_mode mode;
     char *dropped_messages;
+    char rewritten[LONGEST_TEXT], rewriting[LONGEST_TEXT];
     GPtrArray *taps, *links;
 };
 
@@ -153,6 +154,15 @@ static void filter_messages(struct flow *flow, GString *pending, GString *out) {
     pthread_mutex_unlock(&proxy->lock);
 }
 
+static void rewrite(struct proxy *proxy, char *chunk, size_t size) {
+    pthread_mutex_lock(&proxy->lock);
+    size_t length = strlen(proxy->rewritten);
+    for (char *at = chunk;
+         length && (at = memmem(at, size - (size_t)(at - chunk), proxy->rewritten, length));)
+        at = mempcpy(at, proxy->rewriting, length);
+    pthread_mutex_unlock(&proxy->lock);
+}
+
 static void *pump(void *argument) {
     struct flow *flow = argument;
     struct link *link = flow->link;
@@ -165,6 +175,8 @@ static void *pump(void *argument) {
         ssize_t size = recv(flow->from, chunk, CHUNK_BYTES, 0);
         if (!admit(flow, chunk, size > 0 ? (size_t)size : 0) || size <= 0)
             break;
+        if (flow->to_server)
+            rewrite(link->proxy, chunk, (size_t)size);
         g_string_append_len(pending, chunk, size);
         filter_messages(flow, pending, g_string_truncate(out, 0));
         broken = send(flow->to, out->str, out->len, MSG_NOSIGNAL) != (ssize_t)out->len;
@@ -273,6 +285,14 @@ void proxy_drop_messages(struct proxy *proxy, const char *containing) {
     with_lock(proxy) {
         g_free(proxy->dropped_messages);
         proxy->dropped_messages = g_strdup(containing);
+    }
+}
+
+void proxy_rewrite(struct proxy *proxy, const char *text, const char *with) {
+    expect(strlen(with) <= strlen(text) && strlen(text) < LONGEST_TEXT);
+    with_lock(proxy) {
+        g_strlcpy(proxy->rewritten, text, LONGEST_TEXT);
+        g_snprintf(proxy->rewriting, LONGEST_TEXT, "%-*s", (int)strlen(text), with);
     }
 }
 

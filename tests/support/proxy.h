@@ -33,6 +33,8 @@ void proxy_delay(struct proxy *proxy, int ms);             // each way; 0 ends i
 void proxy_retarget(struct proxy *proxy, int target_port); // also cuts
 // Loses the pub/sub messages that contain the text: "" for all, NULL for none.
 void proxy_drop_messages(struct proxy *proxy, const char *containing);
+// Replaces a text in every request, to imitate another kind of server. `with` is padded to the same length.
+void proxy_rewrite(struct proxy *proxy, const char *text, const char *with);
 // Back to PROXY_PASS, with no delay and no loss, and every tap released.
 void proxy_heal(struct proxy *proxy);
 int proxy_connections(struct proxy *proxy); // open now
