@@ -33,6 +33,7 @@ struct db_server {
     bool tls, any_host_name, may_replicate;
     atomic_bool down, shared;
     atomic_bool strayed; /* a session has reached a server that does not have the epoch */
+    _Atomic int64_t limit_logged_in; /* the minute */
 };
 
 struct db {
@@ -347,6 +348,18 @@ static bool prepare_session(struct db *db) {
            exchange(db, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", NULL, NULL) == DB_OK;
 }
 
+static bool is_connection_limit(unsigned code) {
+    return code == ER_CON_COUNT_ERROR || code == ER_TOO_MANY_USER_CONNECTIONS ||
+           code == ER_USER_LIMIT_REACHED;
+}
+
+/* The server is up, and the sessions that it has let in go on working. */
+static void note_connection_limit(struct db *db) {
+    int64_t minute = clock_ms() / 60000 + 1;
+    if (atomic_exchange(&db->server->limit_logged_in, minute) != minute)
+        LOG(LOG_WARN, "MySQL takes no more connections", "cause", db->error);
+}
+
 static bool ensure_connected(struct db *db) {
     const struct db_server *server = db->server;
     if (db->mysql || (server->down && db->flags & DB_FAILS_FAST))
@@ -367,7 +380,10 @@ static bool ensure_connected(struct db *db) {
     if (connected && prepare_session(db))
         return true;
     db_disconnect(db);
-    note_reachable(db, false);
+    if (is_connection_limit(db->error_code))
+        note_connection_limit(db);
+    else
+        note_reachable(db, false);
     return false;
 }
 
@@ -403,8 +419,14 @@ enum db_result db_query_number(struct db *db, const char *sql, uint64_t *number)
 }
 
 void db_keep_alive(struct db *db) {
-    if (db->mysql && db->flags & DB_LOCKS && mysql_ping(db->mysql) != 0)
+    if (!db->mysql)
+        ensure_connected(db);
+    else if (mysql_ping(db->mysql) != 0)
         db_disconnect(db);
+}
+
+bool db_is_connected(const struct db *db) {
+    return db->mysql != NULL;
 }
 
 enum db_result db_identify(struct db *db) {

@@ -32,8 +32,9 @@ struct db *db_new(struct db_server *server, unsigned timeout_seconds, enum db_fl
 void db_free(struct db *db);
 void db_disconnect(struct db *db);
 
-/* To be called every second or so while a DB_LOCKS session is idle. */
+/* Connects the session or, if it is open, checks it. Call it every second or so while the session is idle. */
 void db_keep_alive(struct db *db);
+bool db_is_connected(const struct db *db);
 
 /* Valid during the callback. A NULL cell is SQL's NULL. */
 struct db_row {

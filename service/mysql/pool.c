@@ -10,6 +10,8 @@ enum {
     ADMITTED_WAIT_MS = 1000,
     EXPIRED_WAIT_MS = 2500,
     KEEP_ALIVE_MS = 1000,
+    FIRST_SESSION_RETRY_MS = 50,
+    SPARE_SESSION_RETRY_MS = 1000, /* so that every pool has one session before any has two */
     MANY_JOBS = 8,
     LONGEST_REGROUP_US = 2000
 };
@@ -22,10 +24,10 @@ struct db_pool {
     pthread_cond_t has_work;
     GQueue jobs;
     size_t weight;
-    int64_t batch_us; /* a moving average */
-    unsigned busy;
-    bool has_lookout; /* an idle thread is timing the head of the queue */
-    unsigned awaited; /* jobs, by a thread that regroups */
+    int64_t batch_us;                     /* a moving average */
+    unsigned busy, connected, connecting; /* threads */
+    bool has_lookout;                     /* an idle thread is timing the head of the queue */
+    unsigned awaited;                     /* jobs, by a thread that regroups */
     pthread_cond_t regrouped;
     bool stopping;
 };
@@ -33,6 +35,14 @@ struct db_pool {
 static bool head_waited(struct db_pool *pool, int64_t now, int64_t limit_ms) {
     const struct db_job *head = g_queue_peek_head(&pool->jobs);
     return head && now - head->queued_at > limit_ms;
+}
+
+/* A thread without a session leaves the work to the others, so it must not be the only one to hear of it. */
+static void wake_a_thread(struct db_pool *pool, bool all_connected) {
+    if (all_connected)
+        pthread_cond_signal(&pool->has_work);
+    else
+        pthread_cond_broadcast(&pool->has_work);
 }
 
 /* A batch is either all expired or all live. */
@@ -51,7 +61,7 @@ static bool take_batch(struct db_pool *pool, GQueue *batch) {
     pool->weight -= weight;
     metric_set(pool->shape.depth, (int64_t)pool->weight);
     if (next)
-        pthread_cond_signal(&pool->has_work);
+        wake_a_thread(pool, pool->connected == pool->shape.threads);
     return !expired;
 }
 
@@ -86,33 +96,73 @@ static bool run_batch(struct db_pool *pool, struct db *db) {
     return live;
 }
 
+/* One thread's session. */
+struct session {
+    struct db *db;
+    bool connected, refused;
+    int64_t used_at; /* or when it was lost, or last failed to connect */
+};
+
+static void note_use(struct db_pool *pool, struct session *session) {
+    pool->connected -= session->connected;
+    session->connected = db_is_connected(session->db);
+    pool->connected += session->connected;
+    session->used_at = clock_ms();
+}
+
+/* Connects the session, or checks that it still works. Called with the mutex, which it lets go of meanwhile.
+ */
+static void keep_alive(struct db_pool *pool, struct session *session) {
+    bool connects = !session->connected;
+    pool->connecting += connects;
+    pthread_mutex_unlock(&pool->mutex);
+    db_keep_alive(session->db);
+    pthread_mutex_lock(&pool->mutex);
+    pool->connecting -= connects;
+    note_use(pool, session);
+    session->refused = connects && !session->connected;
+    if (pool->jobs.length > 0)
+        pthread_cond_broadcast(&pool->has_work);
+}
+
+static int64_t keep_alive_due_at(struct db_pool *pool, const struct session *session) {
+    if (session->connected)
+        return session->used_at + KEEP_ALIVE_MS;
+    if (pool->connected + pool->connecting == 0)
+        return session->used_at + (session->refused ? FIRST_SESSION_RETRY_MS : 0);
+    return session->used_at + (!session->refused && needs_a_thread(pool) ? 0 : SPARE_SESSION_RETRY_MS);
+}
+
+/* A thread without a session takes jobs only when no thread has one. It then connects, or fails them. */
 static void *work(void *context) {
     struct db_pool *pool = context;
-    struct db *db = db_new(pool->server, pool->shape.timeout_seconds, pool->shape.flags | DB_FAILS_FAST);
-    int64_t used_at = clock_ms();
+    struct session session = {
+        .db = db_new(pool->server, pool->shape.timeout_seconds, pool->shape.flags | DB_FAILS_FAST),
+        .used_at = clock_ms()};
     /* MySQL answers a packet one statement at a time. On a core that the two share, this keeps each of those
      * answers from interrupting it. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     pthread_mutex_lock(&pool->mutex);
     while (pool->jobs.length > 0 || !pool->stopping) {
-        if (needs_a_thread(pool)) {
-            if (run_batch(pool, db))
-                used_at = clock_ms();
-        } else if (clock_ms() - used_at >= KEEP_ALIVE_MS) {
-            pthread_mutex_unlock(&pool->mutex);
-            db_keep_alive(db);
-            used_at = clock_ms();
-            pthread_mutex_lock(&pool->mutex);
-        } else if (pool->jobs.length > 0 && !pool->has_lookout) {
+        bool takes_jobs = session.connected || pool->connected == 0 || pool->stopping;
+        int64_t idle_ms = keep_alive_due_at(pool, &session) - clock_ms();
+        if (takes_jobs && needs_a_thread(pool)) {
+            if (run_batch(pool, session.db))
+                note_use(pool, &session);
+        } else if (idle_ms <= 0) {
+            keep_alive(pool, &session);
+        } else if (pool->jobs.length > 0 && takes_jobs && !pool->has_lookout) {
             pool->has_lookout = true;
             condition_wait(&pool->has_work, &pool->mutex, pool->shape.spare_after_ms + 1);
             pool->has_lookout = false;
         } else {
-            condition_wait(&pool->has_work, &pool->mutex, KEEP_ALIVE_MS);
+            bool may_be_needed = pool->jobs.length > 0 && !session.connected && !session.refused;
+            condition_wait(&pool->has_work, &pool->mutex,
+                           may_be_needed ? pool->shape.spare_after_ms + 1 : idle_ms);
         }
     }
     pthread_mutex_unlock(&pool->mutex);
-    db_free(db);
+    db_free(session.db);
     mysql_thread_end();
     return NULL;
 }
@@ -142,6 +192,13 @@ void db_pool_free(struct db_pool *pool) {
     g_free(pool);
 }
 
+bool db_pool_is_connected(struct db_pool *pool) {
+    pthread_mutex_lock(&pool->mutex);
+    bool connected = pool->connected > 0;
+    pthread_mutex_unlock(&pool->mutex);
+    return connected;
+}
+
 bool db_pool_is_too_slow_for(struct db_pool *pool, size_t weight) {
     pthread_mutex_lock(&pool->mutex);
     weight = MAX(weight, pool->weight);
@@ -168,11 +225,12 @@ void db_pool_submit_all(struct db_pool *pool, GQueue *jobs) {
     metric_set(pool->shape.depth, (int64_t)pool->weight);
     bool wake = !pool->has_lookout || needs_a_thread(pool);
     bool regrouped = pool->awaited > 0 && pool->jobs.length >= pool->awaited;
+    bool all_connected = pool->connected == pool->shape.threads;
     pthread_mutex_unlock(&pool->mutex);
     if (regrouped)
         pthread_cond_signal(&pool->regrouped);
     if (wake)
-        pthread_cond_signal(&pool->has_work);
+        wake_a_thread(pool, all_connected);
 }
 
 void db_pool_submit(struct db_pool *pool, struct db_job *job) {

@@ -1,5 +1,5 @@
 /* A few threads, each with a session, behind one bounded queue. A thread takes whatever is queued as a batch.
- */
+ * Sessions connect ahead of the work, and are kept alive while there is none. */
 #pragma once
 
 #include "base/metrics.h"
@@ -35,6 +35,9 @@ struct db_pool *db_pool_new(struct db_server *server, struct db_pool_shape shape
 
 /* Runs what is still queued. */
 void db_pool_free(struct db_pool *pool);
+
+/* Whether at least one session is open. */
+bool db_pool_is_connected(struct db_pool *pool);
 
 /* True when a new job would wait too long. Ask before starting anything that leads to one. */
 bool db_pool_is_congested(struct db_pool *pool);

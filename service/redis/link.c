@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "redis/command.h"
 #include "redis/lookup.h"
 #include "redis/tunnel.h"
 
@@ -12,7 +13,13 @@
 #include <hiredis/async.h>
 #include <string.h>
 
-enum { FIRST_RETRY_MS = 20, LAST_RETRY_MS = 500, WATCH_MS = 100, SUBSCRIBER_SILENCE_MS = 2500 };
+enum {
+    FIRST_RETRY_MS = 20,
+    LAST_RETRY_MS = 500,
+    WATCH_MS = 100,
+    KEEP_ALIVE_MS = 1000, /* Load balancers drop idle connections without a word. */
+    SUBSCRIBER_SILENCE_MS = 2500,
+};
 
 struct link {
     const struct redis_config *config;
@@ -178,6 +185,12 @@ static void on_retry(evutil_socket_t unused, short events, void *context) {
         note_lost(link, g_strerror(errno));
 }
 
+static void keep_alive(struct link *link) {
+    g_autoptr(GString) ping = command_new(1, "PING");
+    if (!link_send(link, ping, NULL, NULL))
+        link_reconnect(link, "cannot send");
+}
+
 /* A subscriber always has something to hear, since its own instance publishes twice a second. */
 static void on_watch(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
@@ -187,6 +200,8 @@ static void on_watch(evutil_socket_t unused, short events, void *context) {
             ? silence > SUBSCRIBER_SILENCE_MS
             : (!link->up || link->unanswered > 0) && silence > link->config->timeout_ms)
         link_reconnect(link, "no answer in time");
+    else if (link->up && !link->on_message && link->unanswered == 0 && silence >= KEEP_ALIVE_MS)
+        keep_alive(link);
 }
 
 struct link *link_new(const struct redis_config *config, struct loop *loop,

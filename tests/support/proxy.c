@@ -35,7 +35,8 @@ struct link {
     struct proxy *proxy;
     struct flow up, down;
     int flows_running;
-    bool cut, subscribed;
+    bool cut, subscribed, forgotten;
+    int64_t used_at;
     struct tap *awaits_reply;
 };
 
@@ -43,7 +44,7 @@ struct proxy {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     pthread_t acceptor;
-    int listener, port, target_port, delay_ms;
+    int listener, port, target_port, delay_ms, idle_limit_ms;
     enum proxy_mode mode;
     char *dropped_messages;
     char rewritten[LONGEST_TEXT], rewriting[LONGEST_TEXT];
@@ -110,7 +111,11 @@ static bool admit(struct flow *flow, const char *chunk, size_t size) {
     struct tap *holder = size ? inspect(flow, chunk, size) : NULL;
     if (holder)
         holder->count = 1;
-    while (!link->cut && (proxy->mode == PROXY_BLACK_HOLE || (holder && holder->state == MATCHED)))
+    link->forgotten |=
+        proxy->idle_limit_ms && link->used_at && now_ms() - link->used_at > proxy->idle_limit_ms;
+    link->used_at = now_ms();
+    while (!link->cut &&
+           (proxy->mode == PROXY_BLACK_HOLE || link->forgotten || (holder && holder->state == MATCHED)))
         pthread_cond_wait(&proxy->changed, &proxy->lock);
     if (holder && holder->state == DROPPED)
         cut_link(link);
@@ -272,6 +277,10 @@ void proxy_cut(struct proxy *proxy) {
 
 void proxy_delay(struct proxy *proxy, int ms) {
     with_lock(proxy) proxy->delay_ms = ms;
+}
+
+void proxy_forget_idle(struct proxy *proxy, int ms) {
+    with_lock(proxy) proxy->idle_limit_ms = ms;
 }
 
 void proxy_retarget(struct proxy *proxy, int target_port) {

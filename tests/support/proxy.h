@@ -31,6 +31,9 @@ void proxy_set(struct proxy *proxy, enum proxy_mode mode);
 void proxy_cut(struct proxy *proxy);                       // closes the connections that are open now
 void proxy_delay(struct proxy *proxy, int ms);             // each way; 0 ends it
 void proxy_retarget(struct proxy *proxy, int target_port); // also cuts
+// Like a load balancer, passes nothing more on a connection that has been idle for longer, and does not close
+// it.
+void proxy_forget_idle(struct proxy *proxy, int ms);
 // Loses the pub/sub messages that contain the text: "" for all, NULL for none.
 void proxy_drop_messages(struct proxy *proxy, const char *containing);
 // Replaces a text in every request, to imitate another kind of server. `with` is padded to the same length.
