@@ -58,6 +58,7 @@
     X(MYSQL_UP, GAUGE, "mysql_up", "", "1 while the primary answers.") \
     X(MYSQL_REPLICA, COUNTER, "mysql_replica_refusals_total", "", "Times that the primary's address led to a read-only server.") \
     X(REDIS_UP, GAUGE, "redis_up", "", "1 while Redis answers.") \
+    X(REDIS_LIMITED, GAUGE, "redis_limited", "", "1 while Redis takes writes, but is full or denies INFO or PUBLISH.") \
     X(MODE_BINLOG, GAUGE, "outside_mode", "mode=\"binlog\"", "1 for the way in which this instance finds outside edits.") \
     X(MODE_SWEEP, GAUGE, "outside_mode", "mode=\"sweep\"", "") \
     X(MODE_STANDBY, GAUGE, "outside_mode", "mode=\"standby\"", "") \

@@ -76,3 +76,9 @@ bool text_is_name(const char *text, size_t max) {
     size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-");
     return length > 0 && length <= max && text[length] == '\0';
 }
+
+uint64_t text_fingerprint(const char *text) {
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    digest[15] = '\0';
+    return g_ascii_strtoull(digest, NULL, 16) + 1;
+}

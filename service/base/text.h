@@ -22,5 +22,8 @@ G_GNUC_WARN_UNUSED_RESULT bool text_take_number(const char **text, char separato
 /* RFC 3339 with an offset, in the years 1970 to 9999. */
 G_GNUC_WARN_UNUSED_RESULT bool text_parse_time(const char *text, int64_t *unix_ms);
 
+/* A hash that is the same in every process, and from 1 to 2^60. */
+uint64_t text_fingerprint(const char *text);
+
 /* 1 to `max` letters, digits, dots, dashes or underscores. */
 bool text_is_name(const char *text, size_t max);

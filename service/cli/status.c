@@ -15,9 +15,11 @@ static void show_status(const cJSON *status) {
     table_add(table, "%" PRIu64, answer_number(status, "revision"));
     table_add(table, "%s", answer_text(status, "version"));
     table_finish(table);
-    const cJSON *mysql = answer_field(status, "mysql");
-    if (answer_field(mysql, "cause"))
-        terminal_note("MySQL: %s", answer_text(mysql, "cause"));
+    for (const char *const *store = (const char *const[]){"MySQL", "Redis", NULL}; *store; store++) {
+        g_autofree char *field = g_ascii_strdown(*store, -1);
+        if (answer_field(answer_field(status, field), "cause"))
+            terminal_note("%s: %s", *store, answer_text(answer_field(status, field), "cause"));
+    }
 
     putchar('\n');
     table = table_new("INSTANCE\tREVISION");

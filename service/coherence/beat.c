@@ -12,6 +12,7 @@ enum {
     RETRY_MS = 100,
     TIMEOUT_S = 2,
     FOLLOW_ATTEMPTS = 5,
+    BEATS_PER_CLEAN_UP = 20,
 };
 
 struct beat {
@@ -22,6 +23,9 @@ struct beat {
 
     struct db *db;
     struct instance self;
+    const struct price_lists *lists;
+    char *currencies;
+    int64_t conflict_since; /* 0 unless the last beat found other currencies */
     struct position verified_witness;
     struct epoch_guard guard;
     _Atomic(const char *) refusal;
@@ -111,6 +115,11 @@ static bool shows_beat(const GArray *instances, const struct instance *self) {
     return false;
 }
 
+static bool has_any(struct roster *roster, enum roster_filter filter) {
+    g_autoptr(GArray) instances = roster_list(roster, filter);
+    return instances->len > 0;
+}
+
 /* An empty table may be one that a restore has just created. The dump holds this instance's row, and would
  * stop at a duplicate, with the prices not yet restored. So only a roster that stays empty is joined again.
  */
@@ -121,22 +130,65 @@ static bool read_roster(struct beat *beat, const struct instance *self) {
     int64_t empty_since = beat->roster_empty_since;
     bool even_if_empty = !beat->coherence->log_read_at || (empty_since && now - empty_since >= BEAT_MS);
     beat->roster_empty_since = 0;
-    if (instances_exchange(beat->db, self, even_if_empty, instances) != DB_OK)
+    if (instances_exchange(beat->db, self, beat->currencies, even_if_empty, instances) != DB_OK)
         return false;
     if (instances->len == 0)
         beat->roster_empty_since = empty_since ? empty_since : clock_ms();
     roster_observe(beat->coherence->roster, instances, started_at_us);
+    beat->coherence->writes_blocked = has_any(beat->coherence->roster, ROSTER_BLOCKING_WRITES);
     return !self || shows_beat(instances, self);
+}
+
+static void mark_lapsed(struct beat *beat) {
+    struct roster *roster = beat->coherence->roster;
+    g_autoptr(GArray) expired = roster_list(roster, ROSTER_EXPIRED);
+    for (unsigned i = 0; i < expired->len; i++) {
+        const struct instance *instance = &g_array_index(expired, struct instance, i);
+        if (instance->id != beat->self.id && instances_lapse(beat->db, instance, &beat->self) == DB_OK)
+            LOG(LOG_INFO, "an instance stopped beating", "instance", instance->name);
+    }
+    bool due = beat->self.beat % BEATS_PER_CLEAN_UP == 1;
+    if (has_any(roster, due ? ROSTER_LAPSED : ROSTER_BLOCKING_WRITES) &&
+        instances_lapse(beat->db, NULL, &beat->self) == DB_OK)
+        read_roster(beat, NULL);
+}
+
+struct currency_check {
+    const struct price_lists *lists;
+    char *conflict;
+};
+
+static void compare_currencies(void *context, const struct db_row *row) {
+    struct currency_check *check = context;
+    g_autofree char *difference = check->conflict ? NULL : price_lists_differ(check->lists, row->cells[1]);
+    if (difference)
+        check->conflict =
+            g_strdup_printf("%s at the instance %s. PRICED_CURRENCY and PRICED_LISTS must give a "
+                            "list the same currency everywhere; to change one, stop every instance",
+                            difference, row->cells[0]);
+}
+
+/* An instance that joins the roster, for the first time or again, gives way to those that are on it. Its own
+ * row comes first, so of two that join together at least one sees the other. */
+static bool may_join(struct beat *beat) {
+    struct currency_check check = {.lists = beat->lists};
+    enum db_result result = instances_read_currencies(beat->db, compare_currencies, &check);
+    g_autofree char *conflict = check.conflict;
+    if (!conflict) {
+        beat->conflict_since = 0;
+        return result == DB_OK;
+    }
+    beat->conflict_since = beat->conflict_since ? beat->conflict_since : clock_ms();
+    mark_lapsed(beat); /* It may be the row of a predecessor that crashed. */
+    if (instances_remove(beat->db, &beat->self) == DB_OK &&
+        clock_ms() - beat->conflict_since > CONFLICT_PATIENCE_MS)
+        coherence_refuse_settings(beat->coherence, "%s", conflict);
+    return false;
 }
 
 static void tidy(struct beat *beat) {
     struct coherence *coherence = beat->coherence;
-    g_autoptr(GArray) expired = roster_list(coherence->roster, true);
-    for (unsigned i = 0; i < expired->len; i++) {
-        const struct instance *instance = &g_array_index(expired, struct instance, i);
-        if (instance->id != coherence->id && instances_remove(beat->db, instance) == DB_OK)
-            LOG(LOG_INFO, "an instance stopped beating", "instance", instance->name);
-    }
+    mark_lapsed(beat);
     uint64_t epoch = floors_position(coherence->floors).epoch;
     int64_t now = clock_ms();
     if (!beat->settled && now - floors_epoch_seen_at(coherence->floors, epoch, now) > LEASE_MS)
@@ -155,8 +207,10 @@ static bool renew(struct beat *beat) {
     beat->self.beat++;
     beat->self.epoch = cursor.epoch;
     beat->self.applied = cursor.revision;
+    beat->self.redis_servers = roster_redis_servers(coherence->roster);
 
-    bool renewed = may_beat && read_roster(beat, &beat->self) && follow(beat, claims);
+    bool renewed = may_beat && read_roster(beat, &beat->self) &&
+                   (clock_ms() < coherence->lease_ends_at || may_join(beat)) && follow(beat, claims);
     if (renewed) {
         trust_confirm(coherence->trust, identities);
         coherence->log_read_at = started_at;
@@ -219,15 +273,16 @@ static void *run(void *context) {
     return NULL;
 }
 
-struct beat *beat_new(struct coherence *coherence, struct db_server *server, const char *name,
-                      void (*on_news)(void *context), void *context) {
+struct beat *beat_new(struct coherence *coherence, struct db_server *server, const struct instance *self,
+                      const struct price_lists *lists, void (*on_news)(void *context), void *context) {
     struct beat *beat = g_new(struct beat, 1);
     *beat = (struct beat){.coherence = coherence,
                           .on_news = on_news,
                           .context = context,
                           .db = db_new(server, TIMEOUT_S, DB_LOCKS),
-                          .self = {.id = coherence->id, .lease_ms = LEASE_MS}};
-    g_strlcpy(beat->self.name, name, sizeof beat->self.name);
+                          .self = *self,
+                          .lists = lists,
+                          .currencies = price_lists_describe(lists)};
     pthread_mutex_init(&beat->mutex, NULL);
     pthread_cond_init(&beat->changed, NULL);
     return beat;
@@ -248,6 +303,7 @@ void beat_stop(struct beat *beat) {
 void beat_free(struct beat *beat) {
     pthread_cond_destroy(&beat->changed);
     pthread_mutex_destroy(&beat->mutex);
+    g_free(beat->currencies);
     g_free(beat);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coherence/coherence.h"
+#include "price/lists.h"
 
 enum beat_wish {
     BEAT_FOLLOW = 1,  /* read the log */
@@ -12,8 +13,8 @@ enum beat_wish {
 };
 
 /* `on_news` runs on the beat's thread after each read of the log or the roster. */
-struct beat *beat_new(struct coherence *coherence, struct db_server *server, const char *name,
-                      void (*on_news)(void *context), void *context);
+struct beat *beat_new(struct coherence *coherence, struct db_server *server, const struct instance *self,
+                      const struct price_lists *lists, void (*on_news)(void *context), void *context);
 void beat_start(struct beat *beat);
 
 /* Ends the lease, then leaves the roster. */

@@ -1,11 +1,16 @@
 /* The second layer: what lets an instance judge any cached copy. These parts are shared by every thread. */
 #pragma once
 
+#include "base/notice.h"
 #include "coherence/floors.h"
 #include "coherence/roster.h"
 #include "coherence/trust.h"
 
-enum { LEASE_MS = 2000, BEAT_MS = 500 };
+enum {
+    LEASE_MS = 2000,
+    BEAT_MS = 500,
+    CONFLICT_PATIENCE_MS = 3500, /* outlasts the lease and the prefix claim of an instance that has died */
+};
 
 struct coherence {
     uint64_t id; /* random for each start */
@@ -16,19 +21,37 @@ struct coherence {
 
     _Atomic int64_t lease_ends_at;
     _Atomic int64_t log_read_at; /* the start of the last good beat */
-    atomic_bool beat_failing;    /* no request should wait for it */
-    atomic_bool redis_up, subscribed;
+    int64_t fallback_ms;         /* how long after that it may go on serving from Redis without a lease */
+    atomic_bool beat_failing;
+    _Atomic int64_t
+        overdue_after; /* a value of `log_read_at` after which a request waited for a beat in vain */
+    atomic_bool redis_up, subscribed, has_prefix;
+    atomic_bool witness_failing; /* no write could be confirmed */
+    atomic_bool writes_blocked;  /* the roster has a member that is ROSTER_BLOCKING_WRITES */
+    struct notice redis_problem;
+    struct notice settings_conflict; /* why this instance has to stop */
     _Atomic uint64_t
         highest_stamp; /* seen in Redis above the cursor; the next beat holds it against the head */
 };
 
+/* True when no request should wait for MySQL. The next good beat ends it, whatever thread noticed. */
+static inline bool coherence_mysql_is_down(const struct coherence *coherence) {
+    return coherence->beat_failing || coherence->overdue_after == coherence->log_read_at;
+}
+
+/* Stops this instance, as SIGTERM would, because its settings clash with those of others. */
+G_GNUC_PRINTF(2, 3) void coherence_refuse_settings(struct coherence *coherence, const char *format, ...);
+
 /* What a request captures first, before any floor. */
 struct view {
     bool leased;
+    bool may_fall_back; /* on Redis's entries, without a lease */
     uint64_t trust_generation;
 };
 
 static inline struct view coherence_view(const struct coherence *coherence, int64_t now) {
-    bool leased = now < coherence->lease_ends_at;
-    return (struct view){leased, leased ? 0 : trust_generation(coherence->trust)};
+    if (now < coherence->lease_ends_at)
+        return (struct view){.leased = true};
+    return (struct view){.may_fall_back = now < coherence->log_read_at + coherence->fallback_ms,
+                         .trust_generation = trust_generation(coherence->trust)};
 }

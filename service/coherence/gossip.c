@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { PROBE_MS = 500, PROBE_AGAIN_MS = 20 };
-
 struct gossip {
     struct coherence *coherence;
     struct loop *loop;
@@ -19,11 +17,6 @@ struct gossip {
     atomic_bool news_posted;
     struct position to_announce;
     struct event *announce;
-
-    struct event *probe;
-    struct step *probes; /* the witness, then each primary's identity */
-    size_t probe_count, probes_pending;
-    uint64_t redis_mark; /* changes when Redis may have lost its keys */
 };
 
 /* "head" and "ack" both carry the sender, an epoch and a revision. */
@@ -88,58 +81,6 @@ void gossip_announce(struct gossip *gossip, struct position head) {
     event_active(gossip->announce, 0, 0);
 }
 
-static void conclude_probe(struct gossip *gossip) {
-    struct coherence *coherence = gossip->coherence;
-    uint64_t *identities = g_new(uint64_t, gossip->probe_count);
-    uint64_t mark = 0;
-    bool up = gossip->probe_count > 1;
-    for (size_t i = 0; i < gossip->probe_count; i++) {
-        identities[i] = i > 0 ? gossip->probes[i].mark : 0;
-        mark ^= gossip->probes[i].mark;
-        up = up && gossip->probes[i].result == STEP_GO;
-    }
-    bool changed = up && (mark != gossip->redis_mark || !coherence->redis_up);
-    if (up) {
-        gossip->redis_mark = mark;
-        trust_report(coherence->trust,
-                     (struct sighting){g_bytes_new(identities, gossip->probe_count * sizeof *identities),
-                                       gossip->probes[0].position});
-    }
-    g_free(identities);
-    coherence->redis_up = up;
-    coherence->subscribed = redis_is_subscribed(steps_client(gossip->steps));
-    timer_start(gossip->probe, up && coherence->subscribed ? PROBE_MS : PROBE_AGAIN_MS);
-    if (changed) {
-        beat_wish(coherence->beat, BEAT_RENEW);
-        gossip->listener.on_cold_redis(gossip->listener.context);
-    }
-}
-
-static void on_probe_step(struct step *step) {
-    struct gossip *gossip = step->owner;
-    if (--gossip->probes_pending == 0 && step->result != STEP_FAILED)
-        publish(gossip, "ack", floors_position(gossip->coherence->floors));
-    if (gossip->probes_pending == 0)
-        conclude_probe(gossip);
-}
-
-/* The witness step is a write, so a primary that has lost its replicas fails the probe. */
-static void start_probe(evutil_socket_t unused, short events, void *context) {
-    (void)unused, (void)events;
-    struct gossip *gossip = context;
-    g_autoptr(GArray) slots = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    redis_list_primaries(steps_client(gossip->steps), slots);
-    gossip->probe_count = gossip->probes_pending = slots->len + 1;
-    gossip->probes = g_renew(struct step, gossip->probes, gossip->probe_count);
-    gossip->probes[0] =
-        (struct step){.owner = gossip, .position = floors_position(gossip->coherence->floors)};
-    steps_submit(gossip->steps, gossip->probes, STEP_WITNESS, on_probe_step);
-    for (unsigned i = 0; i < slots->len; i++) {
-        gossip->probes[i + 1] = (struct step){.owner = gossip, .slot = g_array_index(slots, unsigned, i)};
-        steps_submit(gossip->steps, &gossip->probes[i + 1], STEP_IDENTIFY, on_probe_step);
-    }
-}
-
 struct gossip *gossip_new(struct coherence *coherence, struct loop *loop, struct steps *steps,
                           struct gossip_listener listener) {
     struct gossip *gossip = g_new(struct gossip, 1);
@@ -147,16 +88,12 @@ struct gossip *gossip_new(struct coherence *coherence, struct loop *loop, struct
                               .loop = loop,
                               .steps = steps,
                               .listener = listener,
-                              .announce = evtimer_new(loop_base(loop), send_announcement, gossip),
-                              .probe = evtimer_new(loop_base(loop), start_probe, gossip)};
+                              .announce = evtimer_new(loop_base(loop), send_announcement, gossip)};
     redis_subscribe(steps_client(steps), on_message, gossip);
-    timer_start(gossip->probe, 0);
     return gossip;
 }
 
 void gossip_free(struct gossip *gossip) {
     event_free(gossip->announce);
-    event_free(gossip->probe);
-    g_free(gossip->probes);
     g_free(gossip);
 }

@@ -1,5 +1,5 @@
-/* What the instances tell each other through Redis, and the probe that watches Redis itself. Messages only
- * shorten waits; nothing depends on one arriving. It lives on the core loop. */
+/* What the instances tell each other through Redis. Messages only shorten waits; nothing depends on one
+ * arriving. It lives on the core loop. */
 #pragma once
 
 #include "coherence/coherence.h"
@@ -8,7 +8,6 @@
 struct gossip_listener {
     void (*on_progress)(void *context);             /* some instance has applied more, or has left */
     void (*on_wake)(void *context, struct key key); /* a lock that somebody waits for has changed */
-    void (*on_cold_redis)(void *context);           /* Redis was flushed, replaced, or away */
     void *context;
 };
 
@@ -16,8 +15,6 @@ struct gossip;
 
 struct gossip *gossip_new(struct coherence *coherence, struct loop *loop, struct steps *steps,
                           struct gossip_listener listener);
-
-/* After steps_free(), which ends the probe under way. */
 void gossip_free(struct gossip *gossip);
 
 /* Asks the other instances to read the log up to `head`, and to say so. */

@@ -9,15 +9,19 @@ struct member {
     struct instance instance;
     int64_t beat_seen_at; /* when this beat count was first seen: its lease began before that */
     int64_t listed_at_us;
+    bool met_in_redis,
+        seen_elsewhere; /* it has been seen with this instance's Redis servers, or with others */
 };
 
 struct roster {
     pthread_mutex_t mutex;
     GArray *members;
+    struct instance self; /* only its id and its addresses are used */
 };
 
-struct roster *roster_new(void) {
+struct roster *roster_new(const struct instance *self) {
     struct roster *roster = g_new(struct roster, 1);
+    roster->self = *self;
     pthread_mutex_init(&roster->mutex, NULL);
     roster->members = g_array_new(FALSE, TRUE, sizeof(struct member));
     return roster;
@@ -48,28 +52,65 @@ static void note_progress(struct member *member, uint64_t epoch, uint64_t applie
     }
 }
 
+void roster_set_redis_servers(struct roster *roster, uint64_t fingerprint) {
+    pthread_mutex_lock(&roster->mutex);
+    roster->self.redis_servers = fingerprint;
+    for (unsigned i = 0; i < roster->members->len && fingerprint; i++)
+        member_at(roster, i)->met_in_redis |= member_at(roster, i)->instance.redis_servers == fingerprint;
+    pthread_mutex_unlock(&roster->mutex);
+}
+
+uint64_t roster_redis_servers(struct roster *roster) {
+    pthread_mutex_lock(&roster->mutex);
+    uint64_t fingerprint = roster->self.redis_servers;
+    pthread_mutex_unlock(&roster->mutex);
+    return fingerprint;
+}
+
+/* Whether it could answer from a Redis that this instance's writes do not delete from. A process keeps its
+ * settings, so having met once settles it: a later difference is a failover that one of the two has not seen.
+ */
+static bool uses_another_redis(const struct roster *roster, const struct member *member) {
+    const struct instance *other = &member->instance;
+    if (member->met_in_redis || other->fallback_ms == 0 || other->address == roster->self.address)
+        return false;
+    return member->seen_elsewhere || other->redis_address != roster->self.redis_address;
+}
+
+static void update(struct roster *roster, struct member *member, const struct instance *row, int64_t now_us) {
+    uint64_t own_servers = roster->self.redis_servers;
+    if (row->beat > member->instance.beat) {
+        member->instance.beat = row->beat;
+        member->instance.lease_ms = row->lease_ms;
+        member->instance.redis_servers = row->redis_servers;
+        member->beat_seen_at = now_us / 1000;
+        member->seen_elsewhere |= own_servers && row->redis_servers && row->redis_servers != own_servers;
+    } else if (row->beat == member->instance.beat && row->lease_ms == 0) {
+        member->instance.lease_ms = 0;
+    }
+    member->met_in_redis |= own_servers && row->redis_servers == own_servers;
+    member->listed_at_us = now_us;
+    note_progress(member, row->epoch, row->applied);
+}
+
 void roster_observe(struct roster *roster, const GArray *instances, int64_t started_at_us) {
     pthread_mutex_lock(&roster->mutex);
     int64_t now_us = clock_us();
     for (unsigned i = 0; i < instances->len; i++) {
         const struct instance *row = &g_array_index(instances, struct instance, i);
-        struct member *member = find(roster, row->id);
-        if (!member) {
-            g_array_append_vals(roster->members, &(struct member){*row, now_us / 1000, now_us}, 1);
-            continue;
-        }
-        if (row->beat > member->instance.beat) {
-            member->instance.beat = row->beat;
-            member->beat_seen_at = now_us / 1000;
-        }
-        member->listed_at_us = now_us;
-        note_progress(member, row->epoch, row->applied);
+        if (!find(roster, row->id))
+            g_array_append_vals(roster->members,
+                                &(struct member){.instance = *row, .beat_seen_at = now_us / 1000}, 1);
+        update(roster, find(roster, row->id), row, now_us);
     }
     /* Reads overlap. Only one that began after a member was last listed shows that it has left. */
     for (unsigned i = roster->members->len; i-- > 0;)
         if (member_at(roster, i)->listed_at_us < started_at_us)
             g_array_remove_index(roster->members, i);
-    metric_set(METRIC_INSTANCES, roster->members->len);
+    int64_t beating = 0;
+    for (unsigned i = 0; i < roster->members->len; i++)
+        beating += member_at(roster, i)->instance.lease_ms > 0;
+    metric_set(METRIC_INSTANCES, beating);
     pthread_mutex_unlock(&roster->mutex);
 }
 
@@ -88,22 +129,49 @@ int64_t roster_doubt_ends_at(struct roster *roster, struct position change, int6
     pthread_mutex_lock(&roster->mutex);
     for (unsigned i = 0; i < roster->members->len; i++) {
         const struct member *member = member_at(roster, i);
-        if (member->instance.epoch != change.epoch || member->instance.applied < change.revision)
+        if (member->instance.epoch == change.epoch && member->instance.applied >= change.revision)
+            continue;
+        if (uses_another_redis(roster, member))
+            ends_at = ROSTER_NEVER;
+        else if (member->instance.lease_ms > 0)
             ends_at = MAX(ends_at, MIN(member->beat_seen_at, committed_at) + member->instance.lease_ms);
     }
     pthread_mutex_unlock(&roster->mutex);
     return ends_at;
 }
 
-GArray *roster_list(struct roster *roster, bool only_expired) {
-    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct instance));
-    int64_t now = clock_ms();
-    pthread_mutex_lock(&roster->mutex);
-    for (unsigned i = 0; i < roster->members->len; i++) {
-        const struct member *member = member_at(roster, i);
-        if (!only_expired || now - member->beat_seen_at > member->instance.lease_ms)
-            g_array_append_val(list, member->instance);
+static bool is_wanted(const struct roster *roster, const struct member *member, enum roster_filter filter) {
+    int64_t lease_ms = member->instance.lease_ms;
+    switch (filter) {
+    case ROSTER_BEATING:
+        return lease_ms > 0;
+    case ROSTER_EXPIRED:
+        return lease_ms > 0 && clock_ms() - member->beat_seen_at > lease_ms;
+    case ROSTER_LAPSED:
+        return lease_ms == 0;
+    default:
+        return lease_ms == 0 && uses_another_redis(roster, member);
     }
+}
+
+GArray *roster_list(struct roster *roster, enum roster_filter filter) {
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(struct instance));
+    pthread_mutex_lock(&roster->mutex);
+    for (unsigned i = 0; i < roster->members->len; i++)
+        if (is_wanted(roster, member_at(roster, i), filter))
+            g_array_append_val(list, member_at(roster, i)->instance);
     pthread_mutex_unlock(&roster->mutex);
     return list;
+}
+
+int64_t roster_history_days(struct roster *roster) {
+    g_autoptr(GArray) instances = roster_list(roster, ROSTER_BEATING);
+    int64_t longest = 0;
+    for (unsigned i = 0; i < instances->len; i++) {
+        int64_t days = g_array_index(instances, struct instance, i).history_days;
+        if (days == 0)
+            return 0;
+        longest = MAX(longest, days);
+    }
+    return longest;
 }

@@ -6,18 +6,34 @@
 
 struct roster;
 
-struct roster *roster_new(void);
+struct roster *roster_new(const struct instance *self);
 void roster_free(struct roster *roster);
+
+/* The Redis servers that this instance reaches now, as in its row; 0 if they give no identity. */
+void roster_set_redis_servers(struct roster *roster, uint64_t fingerprint);
+uint64_t roster_redis_servers(struct roster *roster);
 
 /* Takes in a read of the table (`struct instance`) that began after `started_at_us`. */
 void roster_observe(struct roster *roster, const GArray *instances, int64_t started_at_us);
 
 void roster_acknowledge(struct roster *roster, uint64_t id, uint64_t epoch, uint64_t applied);
 
+#define ROSTER_NEVER INT64_MAX
+
 /* The time until which some instance may still serve what `change` replaced; 0 once all have applied it.
+ * ROSTER_NEVER while one that uses another Redis has not: without a lease, it would go on serving from there.
  * The table must have been observed after the commit, which was over by `committed_at`. */
 int64_t roster_doubt_ends_at(struct roster *roster, struct position change, int64_t committed_at);
 
-/* Copies of the members (`struct instance`); with `only_expired`, of those whose beat has stood still for
- * longer than their lease. The caller frees the array. */
-GArray *roster_list(struct roster *roster, bool only_expired);
+enum roster_filter {
+    ROSTER_BEATING,
+    ROSTER_EXPIRED, /* its beat has stood still for longer than its lease, but its row does not say so */
+    ROSTER_LAPSED,  /* its row says so */
+    ROSTER_BLOCKING_WRITES, /* lapsed, and it uses another Redis */
+};
+
+/* Copies of the members (`struct instance`). The caller frees the array. */
+GArray *roster_list(struct roster *roster, enum roster_filter filter);
+
+/* The longest history that any instance is set to keep; 0 for all of it. */
+int64_t roster_history_days(struct roster *roster);

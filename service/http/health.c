@@ -12,7 +12,7 @@ static bool is_leased(const struct api *api) {
 }
 
 static bool mysql_is_up(const struct api *api) {
-    return is_leased(api) && !api->coherence->beat_failing;
+    return is_leased(api) && !coherence_mysql_is_down(api->coherence);
 }
 
 static const char *truth(bool value) {
@@ -47,7 +47,7 @@ void handle_metrics(struct request *request) {
 }
 
 static void render_instances(GString *body, struct coherence *coherence) {
-    g_autoptr(GArray) instances = roster_list(coherence->roster, false);
+    g_autoptr(GArray) instances = roster_list(coherence->roster, ROSTER_BEATING);
     for (unsigned i = 0; i < instances->len; i++) {
         const struct instance *instance = &g_array_index(instances, struct instance, i);
         g_autofree char *name = g_utf8_make_valid(instance->name, -1);
@@ -71,15 +71,13 @@ static void render_lists(GString *body, const struct price_lists *lists) {
     }
 }
 
-static void render_mysql(GString *body, const struct api *api) {
-    bool up = mysql_is_up(api);
-    const char *cause = up ? NULL : beat_failure_cause(api->coherence->beat);
-    g_string_append_printf(body, "\"mysql\":{\"up\":%s", truth(up));
+static void render_store(GString *body, const char *name, bool up, const char *cause) {
+    g_string_append_printf(body, "\"%s\":{\"up\":%s", name, truth(up));
     if (cause) {
         TEXT_APPEND(body, ",\"cause\":");
         text_append_json(body, cause);
     }
-    g_string_append_c(body, '}');
+    TEXT_APPEND(body, "},");
 }
 
 void handle_status(struct request *request) {
@@ -91,12 +89,14 @@ void handle_status(struct request *request) {
     GString *body = g_string_new(NULL);
     g_string_printf(body,
                     "{\"version\":\"" PRICED_VERSION "\",\"instance\":%" PRIu64
-                    ",\"leased\":%s,\"epoch\":%" PRIu64 ",\"revision\":%" PRIu64 ",\"redis\":{\"up\":%s},"
-                    "\"outside\":{\"mode\":\"%s\"},",
-                    api->coherence->id, truth(is_leased(api)), position.epoch, position.revision,
-                    truth(api->coherence->redis_up), mode);
-    render_mysql(body, api);
-    TEXT_APPEND(body, ",\"lists\":[");
+                    ",\"leased\":%s,\"epoch\":%" PRIu64 ",\"revision\":%" PRIu64
+                    ",\"outside\":{\"mode\":\"%s\"},",
+                    api->coherence->id, truth(is_leased(api)), position.epoch, position.revision, mode);
+    bool mysql_up = mysql_is_up(api);
+    render_store(body, "mysql", mysql_up, mysql_up ? NULL : beat_failure_cause(api->coherence->beat));
+    g_autofree char *redis_cause = notice_get(&api->coherence->redis_problem);
+    render_store(body, "redis", api->coherence->redis_up, redis_cause);
+    TEXT_APPEND(body, "\"lists\":[");
     render_lists(body, api->lists);
     TEXT_APPEND(body, "],\"instances\":[");
     render_instances(body, api->coherence);

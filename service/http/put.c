@@ -23,6 +23,16 @@ struct pending {
     struct edit edits[];
 };
 
+static void reply_other_redis(struct request *request) {
+    g_autoptr(GArray) lapsed = roster_list(request->station->api->coherence->roster, ROSTER_BLOCKING_WRITES);
+    problem_reply(
+        request, PROBLEM_UNAVAILABLE,
+        "The instance %s has another PRICED_REDIS_URL or PRICED_REDIS_PREFIX and has lost touch with "
+        "MySQL, so it could go on serving the old price. Nothing changed. Bring it back or, if it is "
+        "gone, run `priced epoch`.",
+        lapsed->len ? g_array_index(lapsed, struct instance, 0).name : "that stopped last");
+}
+
 void reply_write_failure(struct request *request, enum write_result result) {
     static const struct {
         enum problem problem;
@@ -40,7 +50,10 @@ void reply_write_failure(struct request *request, enum write_result result) {
                            "A store did not confirm the write, which may stand. Repeat it "
                            "until it is answered 2xx."},
     };
-    problem_reply(request, answers[result].problem, "%s", answers[result].detail);
+    if (result == WRITE_OTHER_REDIS)
+        reply_other_redis(request);
+    else
+        problem_reply(request, answers[result].problem, "%s", answers[result].detail);
 }
 
 static void describe_imprecision(const struct edit *edit, struct faults *faults, const char *where) {

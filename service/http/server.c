@@ -193,7 +193,8 @@ static void stop_listening(struct server *server) {
 }
 
 void server_drain(struct server *server) {
-    server->api->draining = true;
+    if (server->api)
+        server->api->draining = true;
     if (server->loop)
         stop_listening(server);
     for (unsigned i = 0; i < server->workers->len; i++)

@@ -5,44 +5,88 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define NOW_MS "FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000)"
+
 void instances_add_row(void *array, const struct db_row *row) {
     struct instance instance = {.id = sql_number(row, 0),
                                 .beat = sql_number(row, 1),
                                 .lease_ms = (int64_t)sql_number(row, 2),
                                 .epoch = sql_number(row, 3),
-                                .applied = sql_number(row, 4)};
-    g_strlcpy(instance.name, row->cells[5], sizeof instance.name);
+                                .applied = sql_number(row, 4),
+                                .address = sql_number(row, 5),
+                                .redis_address = sql_number(row, 6),
+                                .redis_servers = sql_number(row, 7),
+                                .fallback_ms = (int64_t)sql_number(row, 8),
+                                .history_days = (int64_t)sql_number(row, 9)};
+    g_strlcpy(instance.name, row->cells[10], sizeof instance.name);
     g_array_append_val((GArray *)array, instance);
 }
 
 /* A beat that was given up on can still arrive after a later one. It must not bring an old count back. */
-static void append_beat(GString *sql, const struct instance *self, bool even_if_empty) {
-    g_string_append_printf(
-        sql,
-        "/* beat */ INSERT INTO price_instances (id, beat, lease_ms, epoch, applied, name) "
-        "SELECT %" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRIu64 ", %" PRIu64 ", ",
-        self->id, self->beat, self->lease_ms, self->epoch, self->applied);
+static void append_beat(GString *sql, const struct instance *self, const char *currencies,
+                        bool even_if_empty) {
+    g_string_append(sql,
+                    "/* beat */ INSERT INTO price_instances (id, beat, lease_ms, epoch, applied, address, "
+                    "redis_address, redis_servers, fallback_ms, history_days, seen_at_ms, name, "
+                    "currencies) SELECT ");
+    g_string_append_printf(sql,
+                           "%" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64
+                           ", %" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRId64 ", " NOW_MS ", ",
+                           self->id, self->beat, self->lease_ms, self->epoch, self->applied, self->address,
+                           self->redis_address, self->redis_servers, self->fallback_ms, self->history_days);
     sql_append_bytes(sql, self->name, strlen(self->name));
+    g_string_append_c(sql, ',');
+    sql_append_text(sql, currencies);
     g_string_append(sql, " FROM DUAL WHERE NOT " DB_IS_READ_ONLY);
     if (!even_if_empty)
         g_string_append(sql, " AND EXISTS (SELECT 1 FROM price_instances AS anybody)");
     g_string_append(sql,
-                    " ON DUPLICATE KEY UPDATE "
-                    "beat = GREATEST(beat, VALUES(beat)), epoch = VALUES(epoch), applied = VALUES(applied);");
+                    " ON DUPLICATE KEY UPDATE lapsed = lapsed AND VALUES(beat) <= beat, "
+                    "beat = GREATEST(beat, VALUES(beat)), epoch = VALUES(epoch), applied = VALUES(applied), "
+                    "redis_servers = VALUES(redis_servers), seen_at_ms = VALUES(seen_at_ms);");
 }
 
-enum db_result instances_exchange(struct db *db, const struct instance *self, bool even_if_empty,
-                                  GArray *array) {
+enum db_result instances_exchange(struct db *db, const struct instance *self, const char *currencies,
+                                  bool even_if_empty, GArray *array) {
     g_autoptr(GString) sql = g_string_new(NULL);
     if (self)
-        append_beat(sql, self, even_if_empty);
+        append_beat(sql, self, currencies, even_if_empty);
     g_string_append(sql, INSTANCES_QUERY);
     return db_query(db, sql->str, instances_add_row, array);
+}
+
+enum db_result instances_read_currencies(struct db *db, db_row_fn *on_row, void *context) {
+    return db_query(db, "SELECT name, currencies FROM price_instances WHERE NOT lapsed AND currencies <> ''",
+                    on_row, context);
 }
 
 enum db_result instances_remove(struct db *db, const struct instance *instance) {
     g_autofree char *sql =
         g_strdup_printf("DELETE FROM price_instances WHERE id = %" PRIu64 " AND beat <= %" PRIu64,
                         instance->id, instance->beat);
+    return db_query(db, sql, NULL, NULL);
+}
+
+/* A row that is older than its table came with a dump, so its instance serves another database. */
+enum db_result instances_lapse(struct db *db, const struct instance *expired, const struct instance *self) {
+    g_autoptr(GString) sql = g_string_new("/* lapse */ START TRANSACTION;");
+    if (expired)
+        g_string_append_printf(
+            sql, "UPDATE price_instances SET lapsed = TRUE WHERE id = %" PRIu64 " AND beat <= %" PRIu64 ";",
+            expired->id, expired->beat);
+    g_string_append_printf(
+        sql,
+        "DELETE FROM price_instances WHERE lapsed AND id <> %" PRIu64 " AND (address = %" PRIu64
+        " OR seen_at_ms + fallback_ms < " NOW_MS
+        " OR seen_at_ms < (SELECT UNIX_TIMESTAMP(create_time) * 1000 FROM information_schema.tables "
+        "WHERE table_schema = DATABASE() AND table_name = 'price_instances'));COMMIT",
+        self->id, self->address);
+    return db_query(db, sql->str, NULL, NULL);
+}
+
+enum db_result instances_forget_silent(struct db *db, int64_t silent_ms) {
+    g_autofree char *sql = g_strdup_printf(
+        "DELETE FROM price_instances WHERE seen_at_ms > 0 AND seen_at_ms <= " NOW_MS " - %" PRId64,
+        silent_ms);
     return db_query(db, sql, NULL, NULL);
 }

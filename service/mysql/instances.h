@@ -5,22 +5,42 @@
 
 enum { INSTANCE_NAME_SIZE = 129 };
 
+/* The columns are described in sql/. A row of schema 1 has 0 in those from `address` on. */
 struct instance {
     uint64_t id, beat;
-    int64_t lease_ms;
+    int64_t lease_ms; /* 0: the row has lapsed */
     uint64_t epoch, applied;
+    uint64_t address, redis_address, redis_servers;
+    int64_t fallback_ms, history_days;
     char name[INSTANCE_NAME_SIZE];
 };
 
-#define INSTANCES_QUERY "/* roster */ SELECT id, beat, lease_ms, epoch, applied, name FROM price_instances"
+#define INSTANCES_QUERY                                                                               \
+    "/* roster */ SELECT id, beat, IF(lapsed, 0, lease_ms), epoch, applied, address, redis_address, " \
+    "redis_servers, "                                                                                 \
+    "fallback_ms, history_days, name FROM price_instances"
 
 /* Adds a row of INSTANCES_QUERY to a GArray of `struct instance`. */
 void instances_add_row(void *array, const struct db_row *row);
 
-/* Commits `self`, unless that is NULL, and then appends the roster to `array`. An empty table stays empty
- * without `even_if_empty`. */
+/* Commits `self` with its `currencies`, unless it is NULL, and then appends the roster to `array`. An empty
+ * table stays empty without `even_if_empty`. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_exchange(struct db *db, const struct instance *self,
-                                                            bool even_if_empty, GArray *array);
+                                                            const char *currencies, bool even_if_empty,
+                                                            GArray *array);
+
+/* Calls `on_row` with the name and the currencies of each instance that has not lapsed. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result instances_read_currencies(struct db *db, db_row_fn *on_row,
+                                                                   void *context);
 
 /* Deletes the row only if it has not beaten since. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_remove(struct db *db, const struct instance *instance);
+
+/* Marks the row of `expired` as lapsed, unless that is NULL or has beaten since. Then deletes the lapsed rows
+ * of instances that cannot be serving any more, such as those that `self` has succeeded. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result instances_lapse(struct db *db, const struct instance *expired,
+                                                         const struct instance *self);
+
+/* Deletes the rows that have not beaten for `silent_ms`, on an operator's word that their instances are gone.
+ */
+G_GNUC_WARN_UNUSED_RESULT enum db_result instances_forget_silent(struct db *db, int64_t silent_ms);

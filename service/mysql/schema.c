@@ -10,8 +10,9 @@
 #include <inttypes.h>
 
 EMBED(migration_001, "sql/001_prices.sql");
+EMBED(migration_002, "sql/002_instance_settings.sql");
 
-static const char *const migrations[] = {migration_001};
+static const char *const migrations[] = {migration_001, migration_002};
 
 enum { LATEST = G_N_ELEMENTS(migrations), PATIENCE_MS = 30000, RETRY_MS = 250, TIMEOUT_S = 600 };
 

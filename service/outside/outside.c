@@ -17,10 +17,11 @@ struct outside {
 };
 
 /* Returns when to call again. */
-static int64_t prune(const struct settings *settings, struct db *db) {
+static int64_t prune(struct roster *roster, struct db *db) {
     bool more = retention_prune_receipts(db, day_ms);
-    if (settings->history_days > 0)
-        more |= retention_prune_history(db, settings->history_days * day_ms);
+    int64_t history_days = roster_history_days(roster);
+    if (history_days > 0)
+        more |= retention_prune_history(db, history_days * day_ms);
     return clock_ms() + (more ? PRUNE_MORE_MS : PRUNE_MS);
 }
 
@@ -39,7 +40,7 @@ static void *do_chores(void *context) {
         int64_t wake_at = audit_at;
         if (watch->mode != MODE_STANDBY && !watch->stopping) {
             if (clock_ms() >= prune_at)
-                prune_at = prune(watch->settings, db);
+                prune_at = prune(watch->coherence->roster, db);
             int64_t sweep_at = sweep_step(&sweep, db);
             wake_at = MIN(wake_at, MIN(sweep_at, prune_at));
         }

@@ -44,3 +44,22 @@ const struct price_list *price_lists_find(const struct price_lists *lists, const
             return &lists->items[i];
     return NULL;
 }
+
+char *price_lists_describe(const struct price_lists *lists) {
+    GString *text = g_string_new(NULL);
+    for (const struct price_list *list = lists->items; list < lists->items + lists->count; list++)
+        if (list->currency)
+            g_string_append_printf(text, "%s%s:%s", text->len ? "," : "", list->name, list->currency->code);
+    return g_string_free(text, FALSE);
+}
+
+char *price_lists_differ(const struct price_lists *lists, const char *description) {
+    g_auto(GStrv) words = g_strsplit_set(description, ":,", -1);
+    for (char **pair = words; pair[0] && pair[1]; pair += 2) {
+        const struct price_list *own = price_lists_find(lists, pair[0]);
+        if (own && own->currency && strcmp(own->currency->code, pair[1]) != 0)
+            return g_strdup_printf("the list %s is in %s here, but in %s", own->name, own->currency->code,
+                                   pair[1]);
+    }
+    return NULL;
+}

@@ -18,3 +18,9 @@ struct price_lists {
 struct price_lists *price_lists_parse(const char *default_currency, const char *others, GError **error);
 
 const struct price_list *price_lists_find(const struct price_lists *lists, const char *name);
+
+/* "list:currency,...", for the lists that have a currency. Free with g_free(). */
+char *price_lists_describe(const struct price_lists *lists);
+
+/* NULL, or in words the first list that has another currency in such a description. Free with g_free(). */
+char *price_lists_differ(const struct price_lists *lists, const char *description);

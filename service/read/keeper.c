@@ -78,7 +78,7 @@ static void on_tick(evutil_socket_t unused, short events, void *context) {
     struct keeper *keeper = context;
     const struct coherence *coherence = keeper->path->coherence;
     int64_t now = clock_ms();
-    if (!coherence_view(coherence, now).leased || coherence->beat_failing)
+    if (!coherence_view(coherence, now).leased || coherence_mysql_is_down(coherence))
         return;
     if (!keeper->listing_pins)
         tend_pins(keeper, now);

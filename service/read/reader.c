@@ -55,9 +55,11 @@ static bool is_complete(const struct read *read) {
  * as this is the Redis that those writes deleted from. */
 static bool may_use_redis_entry(const struct read_item *item) {
     const struct read *read = item->read;
+    const struct coherence *coherence = read->reader->path->coherence;
     return item->step.entry && entry_passes(item->step.entry, item->floor) &&
            (read->view.leased ||
-            trust_covers(read->reader->path->coherence->trust, read->view.trust_generation, item->step.mark));
+            (read->view.may_fall_back &&
+             trust_covers(coherence->trust, read->view.trust_generation, item->step.mark)));
 }
 
 static void use_redis_entry(struct read_item *item) {
@@ -144,12 +146,16 @@ static bool look_up(struct read *read, int64_t now) {
 static bool capture_view(struct read *read, int64_t now) {
     const struct coherence *coherence = read->reader->path->coherence;
     read->view = coherence_view(coherence, now);
-    return read->view.leased || coherence->beat_failing || read->from_primary || read->max_stale_ms > 0;
+    return read->view.leased || coherence_mysql_is_down(coherence) || read->from_primary ||
+           read->max_stale_ms > 0;
 }
 
 static void poll_lease(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct reader *reader = context;
+    struct coherence *coherence = reader->path->coherence;
+    int64_t last_beat_at =
+        coherence->log_read_at; /* read first, so that a beat after this one ends the alarm */
     int64_t now = clock_ms();
     for (struct read *read; (read = g_queue_peek_head(&reader->awaiting_lease));) {
         if (!capture_view(read, now) && now - read->started_at < LEASE_PATIENCE_MS) {
@@ -157,7 +163,7 @@ static void poll_lease(evutil_socket_t unused, short events, void *context) {
             return;
         }
         if (!read->view.leased)
-            reader->path->coherence->beat_failing = true;
+            coherence->overdue_after = last_beat_at;
         queue_pop(&reader->awaiting_lease);
         if (look_up(read, now))
             finish(read);

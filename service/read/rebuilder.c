@@ -12,6 +12,7 @@ enum {
     RETRY_MS = 25, /* behind the wake-up, which may be lost */
     MYSQL_PATIENCE_MS = 3000,
     MOST_FOR_REFRESH = 4096,
+    MOST_NULL_MARKERS = 10000, /* put into Redis within one of their lifetimes */
 };
 
 enum stage { LOCKING, WAITING, LOADING, FILLING };
@@ -47,6 +48,8 @@ struct rebuilder {
     atomic_size_t count; /* those, and refreshes on their way here */
     struct event *tick;
     int64_t deadline_ms; /* leaves MySQL its time after a Redis that hangs */
+    int64_t markers_since;
+    unsigned markers;
 };
 
 static void find(struct rebuilder *rebuilder, struct read_item *item);
@@ -92,12 +95,25 @@ static void end(struct rebuild *rebuild) {
 static void on_filled(struct step *step) {
     struct rebuild *rebuild = CONTAINER_OF(step, struct rebuild, step);
     if (step->entry && step->result == STEP_GO) {
-        metric_add(METRIC_FILLS_STORED, 1);
+        metric_add(METRIC_FILLS_STORED, step->ttl_ms > 0);
     } else if (step->entry) {
         metric_add(step->result == STEP_FAILED ? METRIC_FILLS_FAILED : METRIC_FILLS_REFUSED, 1);
         memory_mark_due(rebuild->rebuilder->path->memory, rebuild->key);
     }
     end(rebuild);
+}
+
+/* Anybody can ask for ids that do not exist, and their markers must not push prices out of Redis. Past the
+ * limit, a marker stays in this instance's memory, and goes to Redis only for instances that wait for it. */
+static bool has_room_for_marker(struct rebuilder *rebuilder) {
+    int64_t now = clock_ms();
+    if (now - rebuilder->markers_since >= 1000 * rebuilder->path->settings->null_ttl_seconds) {
+        rebuilder->markers_since = now;
+        rebuilder->markers = 0;
+    }
+    bool has_room = rebuilder->markers < MOST_NULL_MARKERS;
+    rebuilder->markers += has_room;
+    return has_room;
 }
 
 /* The requests are answered before the fill, so a fill that fails fails nobody. */
@@ -117,7 +133,8 @@ static void on_loaded(struct task *task) {
     }
     rebuild->stage = FILLING;
     rebuild->step.entry = current ? entry : NULL;
-    rebuild->step.ttl_ms = rebuild->load.ttl_ms;
+    bool is_marker = current && !entry->price.currency;
+    rebuild->step.ttl_ms = is_marker && !has_room_for_marker(rebuild->rebuilder) ? 0 : rebuild->load.ttl_ms;
     steps_submit(rebuild->rebuilder->steps, &rebuild->step, STEP_FILL, on_filled);
 }
 

@@ -97,11 +97,11 @@ unsigned redis_slot(const struct redis *redis, const char *tag, size_t length) {
     return redis->cluster ? slots_hash(tag, length) : 0;
 }
 
-void redis_list_primaries(const struct redis *redis, GArray *slots) {
+void redis_list_primaries(const struct redis *redis, GPtrArray *tags) {
     if (redis->cluster)
-        slots_list_primaries(cluster_slots(redis->cluster), slots);
+        slots_list_primaries(cluster_slots(redis->cluster), tags);
     else
-        g_array_append_vals(slots, &(unsigned){0}, 1);
+        g_ptr_array_add(tags, g_strdup(":0"));
 }
 
 bool redis_send(struct redis *redis, unsigned slot, const GString *command, redis_reply_fn *on_reply,

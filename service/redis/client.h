@@ -11,8 +11,8 @@ void redis_free(struct redis *redis);
 /* Keys may share a command only if they have the same slot. `tag` is the part of a key that decides it. */
 unsigned redis_slot(const struct redis *redis, const char *tag, size_t length);
 
-/* Appends to `slots` (unsigned) one slot of each primary. */
-void redis_list_primaries(const struct redis *redis, GArray *slots);
+/* Appends to `tags`, which frees them, one tag whose slot is on each primary. */
+void redis_list_primaries(const struct redis *redis, GPtrArray *tags);
 
 /* As link_send(), to the primary of `slot`. A cluster's redirections are followed, so commands may overtake
  * one another. `command` must live until the callback. */

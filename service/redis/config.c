@@ -1,6 +1,7 @@
 #include "redis/config.h"
 
 #include "base/settings.h"
+#include "base/text.h"
 #include "redis/tunnel.h"
 
 #include <openssl/ssl.h>
@@ -124,6 +125,21 @@ struct redis_config *redis_config_new(const struct settings *settings, GError **
     if (!read_url(config, settings, error))
         g_clear_pointer(&config, redis_config_free);
     return config;
+}
+
+uint64_t redis_config_fingerprint(const struct redis_config *config) {
+    g_autofree char *names = g_strdup_printf("%s %u %s", config->prefix, config->login.database,
+                                             config->primary_name ? config->primary_name : "");
+    uint64_t fingerprint = text_fingerprint(names);
+    for (const struct redis_address *seed = config->seeds; seed < config->seeds + config->seed_count;
+         seed++) {
+        bool local = g_str_has_prefix(seed->host, "127.") || g_str_equal(seed->host, "::1") ||
+                     g_ascii_strcasecmp(seed->host, "localhost") == 0;
+        g_autofree char *address =
+            g_strdup_printf("%s %d", local ? g_get_host_name() : seed->host, seed->port);
+        fingerprint ^= text_fingerprint(address); /* in any order */
+    }
+    return fingerprint;
 }
 
 void redis_config_free(struct redis_config *config) {

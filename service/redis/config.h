@@ -34,6 +34,10 @@ struct redis_config {
 struct redis_config *redis_config_new(const struct settings *settings, GError **error);
 void redis_config_free(struct redis_config *config);
 
+/* A fingerprint of where the keys are, by the settings. A loopback address counts with this machine's name.
+ */
+uint64_t redis_config_fingerprint(const struct redis_config *config);
+
 /* False if these cannot be an address. */
 bool redis_address_set(struct redis_address *address, const char *host, int64_t port);
 bool redis_address_equal(const struct redis_address *left, const struct redis_address *right);

@@ -9,34 +9,93 @@
 --   turn       until when readers go first; `rw` asks for such a turn after the present write
 --   wake       somebody is waiting for a message
 local READ_HOLD, WRITE_HOLD, CLAIM, TURN, KEY_LIFE = 250, 3000, 200, 20, 10000
+local PREFIX_CLAIM = 2000
 local GO, WAIT_FOR_LOADER, WAIT_FOR_WRITER = 0, 1, 2
+local NO_INFO, NO_PUBLISH, FULL = 1, 2, 4
 
 local KEYS, ARGV, tonumber, pack_lock, unpack_lock = KEYS, ARGV, tonumber, cmsgpack.pack, cmsgpack.unpack
 local call, step, channel = redis.call, ARGV[1], ARGV[2]
 
--- Which server this is, in which replication history, and (in the same instant) what it holds. A primary
--- that is set to need replicas and has lost them may be the wrong side of a split, and gives no identity.
+local function refusal(answer)
+    return type(answer) == 'table' and answer.err
+end
+
+-- Like `call`, but the error names the command, which Redis's own does not.
+local function need(command, ...)
+    local answer = redis.pcall(command, ...)
+    if refusal(answer) then error({ err = 'ERR ' .. command .. ' was refused: ' .. answer.err }) end
+    return answer
+end
+
+local function is_full(answer)
+    return refusal(answer) and answer.err:find('OOM', 1, true)
+end
+
+local function clock(time)
+    return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+-- Which server this is, and in which replication history. A primary that is set to need replicas and has lost
+-- them may be the wrong side of a split, and gives no identity. Nil if INFO is denied.
+local function identify()
+    local server, replication = redis.pcall('INFO', 'server'), redis.pcall('INFO', 'replication')
+    if refusal(server) or refusal(replication) then return nil end
+    local run, history = server:match('run_id:(%x+)'), replication:match('master_replid:(%x+)')
+    if not (run and history) then return nil end
+    local primary = replication:find('role:master', 1, true)
+        and not replication:find('min_slaves_good_slaves:0', 1, true)
+    return primary and run .. history or ''
+end
+
+-- The entries, and the identity of the server that held them in that instant.
 if step == 'peek' then
-    local info = call('INFO', 'server') .. call('INFO', 'replication')
-    local identity = info:find('role:master', 1, true) and not info:find('min_slaves_good_slaves:0', 1, true)
-        and info:match('run_id:(%x+)') .. info:match('master_replid:(%x+)')
-    local entries = #KEYS > 0 and call('MGET', unpack(KEYS)) or {}
-    entries[#KEYS + 1] = identity or ''
+    local entries = call('MGET', unpack(KEYS))
+    entries[#KEYS + 1] = identify() or ''
     return entries
 end
 
--- The highest log position that anybody has vouched for, and a mark that a flush takes with it. It always
--- writes, so that it also shows whether this server takes writes.
+-- Tries every command that a write needs. Returns the identity, and then what works only in part.
+if step == 'probe' then
+    local full = is_full(redis.pcall('SET', KEYS[2], '', 'PX', '1000'))
+    need('TIME')
+    need('MGET', unpack(KEYS))
+    need('DEL', KEYS[1])
+    need('SET', KEYS[2], '', 'PX', '1000')
+    need('DEL', KEYS[2])
+    local identity, mute = identify(), refusal(redis.pcall('PUBLISH', channel, 'probe'))
+    return { identity or '', (identity and 0 or NO_INFO) + (mute and NO_PUBLISH or 0) + (full and FULL or 0) }
+end
+
+-- The witness is the highest log position that anybody has vouched for, with a mark that a flush takes along.
+-- It is always written, which shows whether this server takes writes.
+--
+-- The same hash says whose prefix this is: the `epoch` of a database whose instances have used it `since` some
+-- time, and have a claim `until` another. An instance in another epoch may claim it only if it is as old.
 if step == 'witness' then
-    local old = call('HMGET', KEYS[1], 'revision', 'nonce', 'mark')
+    local fields = { 'revision', 'nonce', 'mark', 'epoch', 'since', 'until' }
+    local old = need('HMGET', KEYS[1], unpack(fields))
     local was = { old[1] or ARGV[3], old[2] or ARGV[4], old[3] or ARGV[5] }
-    local new = tonumber(was[1]) < tonumber(ARGV[3]) and { ARGV[3], ARGV[4] } or was
-    call('HSET', KEYS[1], 'revision', new[1], 'nonce', new[2], 'mark', was[3])
+    local new = { was[1], was[2], was[3], old[4] or '0', old[5] or '0', old[6] or '0' }
+    if ARGV[6] then
+        local epoch, since, renews, now = ARGV[6], tonumber(ARGV[7]), ARGV[8] == '1', clock(need('TIME'))
+        local claimed = tonumber(new[6]) > now
+        if since == 0 then since = now + 1 end
+        if claimed and new[4] == epoch then since = math.min(since, tonumber(new[5])) end
+        if claimed and tonumber(new[5]) < since then return { was[1], was[2], was[3], '0' } end
+        was[4] = string.format('%.0f', since)
+        if renews then new[4], new[5], new[6] = epoch, was[4], string.format('%.0f', now + PREFIX_CLAIM) end
+    end
+    if tonumber(was[1]) < tonumber(ARGV[3]) then new[1], new[2] = ARGV[3], ARGV[4] end
+    local words = {}
+    for i, field in ipairs(fields) do words[2 * i - 1], words[2 * i] = field, new[i] end
+    local answer = redis.pcall('HSET', KEYS[1], unpack(words))
+    -- A Redis that is full lets a script write once it has deleted something.
+    if is_full(answer) then need('DEL', KEYS[1]) end
+    if refusal(answer) then need('HSET', KEYS[1], unpack(words)) end
     return was
 end
 
-local time = call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local now = clock(call('TIME'))
 
 -- A call to Redis costs more than anything else here, so the batch is read with one, and stored at the end.
 local values, lifetimes, touched = {}, {}, {}
@@ -77,7 +136,7 @@ local function has_live_loader(lock)
 end
 
 local function wake(entry, lock)
-    if lock.wake then call('PUBLISH', channel, 'wake ' .. entry:match('{(.*)}')) end
+    if lock.wake then redis.pcall('PUBLISH', channel, 'wake ' .. entry:match('{(.*)}')) end
     lock.wake = nil
 end
 
@@ -106,11 +165,12 @@ function steps.read(entry, key, token, epoch, floor, renew_after)
     return answer
 end
 
--- An empty `text` gives the lock up without filling.
+-- An empty `text` gives the lock up without filling. With a `ttl` of 0, it is stored only for those who wait.
 function steps.fill(entry, key, token, text, ttl)
     local lock = open(key)
     if not (lock.r and lock.r[token]) then return WAIT_FOR_WRITER end
-    if text ~= '' then
+    if ttl == '0' then ttl = lock.wake and '1000' end
+    if text ~= '' and ttl then
         local old_epoch, old_stamp = header(values[entry])
         local epoch, stamp
         if old_epoch then epoch, stamp = header(text) end
@@ -187,8 +247,9 @@ for i = 1, count do
     answers[i] = run(KEYS[2 * i - 1], KEYS[2 * i], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4])
 end
 
--- Deletes go first: a Redis that is out of memory still takes them.
-local doomed = {}
+-- A Redis that is full lets a script write once it has deleted something. So deletes go first, and a writer
+-- deletes even a key that it is about to store again.
+local doomed = (step == 'write' or step == 'renew') and touched[1] and { touched[1] } or {}
 for i = 1, #touched do
     if not lifetimes[touched[i]] then doomed[#doomed + 1] = touched[i] end
 end

@@ -209,8 +209,15 @@ struct link *slots_first_up(const struct slots *slots) {
     return NULL;
 }
 
-void slots_list_primaries(const struct slots *slots, GArray *list) {
-    g_array_append_vals(list, slots->first_slots->data, slots->first_slots->len);
+/* The tags ":0", ":1" and so on reach every slot in the end, and name no product. */
+void slots_list_primaries(const struct slots *slots, GPtrArray *tags) {
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+    for (unsigned n = 0; g_hash_table_size(found) < slots->first_slots->len; n++) {
+        char tag[16];
+        struct node *owner = slots->owners[slots_hash(tag, (size_t)g_snprintf(tag, sizeof tag, ":%u", n))];
+        if (owner && g_hash_table_add(found, owner))
+            g_ptr_array_add(tags, g_strdup(tag));
+    }
 }
 
 void slots_note_move(struct slots *slots, unsigned slot, const struct redis_address *owner) {

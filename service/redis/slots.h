@@ -23,8 +23,8 @@ struct link *slots_reach(struct slots *slots, const struct redis_address *addres
  */
 struct link *slots_first_up(const struct slots *slots);
 
-/* Appends to `list` (unsigned) the lowest slot of each primary. */
-void slots_list_primaries(const struct slots *slots, GArray *list);
+/* As redis_list_primaries(). */
+void slots_list_primaries(const struct slots *slots, GPtrArray *tags);
 
 void slots_note_move(struct slots *slots, unsigned slot, const struct redis_address *owner);
 

@@ -16,10 +16,10 @@ static const struct shape {
     const char *name;
     size_t keys, arguments; /* for each product */
 } shapes[STEP_KINDS] = {
-    [STEP_FILL] = {"fill", 2, 3},       [STEP_WITNESS] = {"witness", 1, 3}, [STEP_UNLOCK] = {"unlock", 2, 1},
-    [STEP_RELEASE] = {"release", 2, 1}, [STEP_RENEW] = {"renew", 2, 1},     [STEP_READ] = {"read", 2, 4},
-    [STEP_WRITE] = {"write", 2, 2},     [STEP_GET] = {NULL, 1, 0},          [STEP_PEEK] = {"peek", 1, 0},
-    [STEP_IDENTIFY] = {"peek", 0, 0},
+    [STEP_FILL] = {"fill", 2, 3},     [STEP_WITNESS] = {"witness", 1, 3}, [STEP_CLAIM] = {"witness", 1, 6},
+    [STEP_UNLOCK] = {"unlock", 2, 1}, [STEP_RELEASE] = {"release", 2, 1}, [STEP_RENEW] = {"renew", 2, 1},
+    [STEP_READ] = {"read", 2, 4},     [STEP_WRITE] = {"write", 2, 2},     [STEP_GET] = {NULL, 1, 0},
+    [STEP_PEEK] = {"peek", 1, 0},     [STEP_PROBE] = {"probe", 2, 0},
 };
 
 struct steps {
@@ -78,12 +78,22 @@ static void add_witness(GString *command, const GQueue *members) {
     command_add_number(command, highest.revision);
     command_add_number(command, highest.nonce);
     command_add_number(command, random_id());
+    const struct step *first = members->head->data;
+    if (first->kind == STEP_CLAIM) {
+        command_add_number(command, first->position.epoch);
+        command_add_number(command, (uint64_t)first->owner_since);
+        command_add_number(command, first->renews_claim);
+    }
+}
+
+static bool is_about_witness(enum step_kind kind) {
+    return kind == STEP_WITNESS || kind == STEP_CLAIM;
 }
 
 static GString *build_command(const struct batch *batch) {
     struct steps *steps = batch->steps;
     const struct shape *shape = &shapes[batch->kind];
-    bool witness = batch->kind == STEP_WITNESS;
+    bool witness = is_about_witness(batch->kind);
     size_t count = witness ? 1 : batch->members.length;
     GString *command = shape->name ? command_new(5 + count * (shape->keys + shape->arguments),
                                                  batch->sent_script ? "EVAL" : "EVALSHA")
@@ -114,18 +124,27 @@ static bool read_number(const redisReply *reply, uint64_t *number) {
 }
 
 static uint64_t read_identity(const redisReply *reply) {
-    return reply->type == REDIS_REPLY_STRING && reply->len > 0 ? key_view(reply->str).hash | 1 : 0;
+    return reply->type == REDIS_REPLY_STRING && reply->len > 0 ? text_fingerprint(reply->str) : 0;
+}
+
+static bool read_witness(struct step *step, const redisReply *reply) {
+    uint64_t since = 0;
+    bool valid = read_number(reply->element[0], &step->position.revision) &&
+                 read_number(reply->element[1], &step->position.nonce) &&
+                 read_number(reply->element[2], &step->mark) &&
+                 (step->kind != STEP_CLAIM || read_number(reply->element[3], &since));
+    step->owner_since = (int64_t)since;
+    return valid;
 }
 
 static enum step_result read_answer(struct step *step, const redisReply *reply, size_t index) {
-    if (step->kind == STEP_WITNESS)
-        return read_number(reply->element[0], &step->position.revision) &&
-                       read_number(reply->element[1], &step->position.nonce) &&
-                       read_number(reply->element[2], &step->mark)
-                   ? STEP_GO
-                   : STEP_FAILED;
-    if (step->kind == STEP_IDENTIFY)
+    if (is_about_witness(step->kind))
+        return read_witness(step, reply) ? STEP_GO : STEP_FAILED;
+    if (step->kind == STEP_PROBE) {
+        step->mark = read_identity(reply->element[0]);
+        step->limits = (unsigned)reply->element[1]->integer;
         return STEP_GO;
+    }
     const redisReply *answer = reply->element[index];
     if (answer->type == REDIS_REPLY_INTEGER)
         return (enum step_result)CLAMP(answer->integer, STEP_GO, STEP_FAILED);
@@ -136,18 +155,19 @@ static enum step_result read_answer(struct step *step, const redisReply *reply, 
 }
 
 static size_t expected_answers(const struct batch *batch) {
-    if (batch->kind == STEP_WITNESS)
-        return 3;
-    return batch->kind == STEP_IDENTIFY ? 1 : batch->members.length + (batch->kind == STEP_PEEK);
+    if (is_about_witness(batch->kind))
+        return batch->kind == STEP_CLAIM ? 4 : 3;
+    return batch->kind == STEP_PROBE ? 2 : batch->members.length + (batch->kind == STEP_PEEK);
 }
 
 static void finish(struct batch *batch, const redisReply *reply) {
     bool answered = reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == expected_answers(batch);
-    bool identifies = answered && (batch->kind == STEP_PEEK || batch->kind == STEP_IDENTIFY);
-    uint64_t identity = identifies ? read_identity(reply->element[reply->elements - 1]) : 0;
+    uint64_t identity =
+        answered && batch->kind == STEP_PEEK ? read_identity(reply->element[reply->elements - 1]) : 0;
     size_t index = 0;
     for (struct step *step; (step = queue_pop(&batch->members)); index++) {
         step->mark = identity;
+        step->refusal = reply && reply->type == REDIS_REPLY_ERROR ? reply->str : NULL;
         step->result = answered ? read_answer(step, reply, index) : STEP_FAILED;
         step->done(step);
     }
@@ -166,7 +186,8 @@ static void on_reply(void *context, const redisReply *reply) {
             send_batch(batch);
             return;
         }
-        LOG(LOG_WARN, "Redis refused a command", "cause", reply->str);
+        if (batch->kind != STEP_PROBE && batch->kind != STEP_CLAIM) /* The probe logs what changes. */
+            LOG(LOG_WARN, "Redis refused a command", "cause", reply->str);
         if (strstr(reply->str, "READONLY"))
             redis_note_demotion(batch->steps->redis, batch->slot);
     }
@@ -204,9 +225,9 @@ void steps_submit(struct steps *steps, struct step *step, enum step_kind kind,
     step->done = done;
     if (kind != STEP_FILL)
         step->entry = NULL;
-    if (kind == STEP_WITNESS)
+    if (is_about_witness(kind))
         step->slot = redis_slot(steps->redis, steps->config->witness_key, strlen(steps->config->witness_key));
-    else if (kind != STEP_IDENTIFY)
+    else
         step->slot = redis_slot(steps->redis, step->key.text, strcspn(step->key.text, "}"));
     queue_push(&steps->queued[kind], &step->link, step);
     if (!steps->flush_due)

@@ -8,21 +8,25 @@
 
 /* In the order in which a turn sends them: locks are given up before others are asked for. */
 enum step_kind {
-    STEP_FILL,     /* token, entry (NULL to give up), ttl_ms */
-    STEP_WITNESS,  /* position -> the position before, and `mark` */
-    STEP_UNLOCK,   /* token */
-    STEP_RELEASE,  /* token */
-    STEP_RENEW,    /* token */
-    STEP_READ,     /* token, floor, renew_after -> entry, or a turn to load, or a wait */
-    STEP_WRITE,    /* token, waited_ms */
-    STEP_GET,      /* -> entry */
-    STEP_PEEK,     /* -> entry, and the server's `mark` (0 for a replica) */
-    STEP_IDENTIFY, /* slot -> the server's `mark` */
+    STEP_FILL,    /* token, entry (NULL to give up), ttl_ms (0: only if somebody waits) */
+    STEP_WITNESS, /* position -> the position before, and `mark` */
+    STEP_CLAIM,   /* the same, and: owner_since, renews_claim -> owner_since, or 0 if the prefix is taken */
+    STEP_UNLOCK,  /* token */
+    STEP_RELEASE, /* token */
+    STEP_RENEW,   /* token */
+    STEP_READ,    /* token, floor, renew_after -> entry, or a turn to load, or a wait */
+    STEP_WRITE,   /* token, waited_ms */
+    STEP_GET,     /* -> entry */
+    STEP_PEEK,    /* -> entry, and the server's `mark` (0 for a replica) */
+    STEP_PROBE,   /* -> the server's `mark`, and its `limits` */
     STEP_KINDS,
 };
 
 /* The first three are what lock.lua returns. A refused fill is STEP_WAIT_FOR_WRITER. */
 enum step_result { STEP_GO, STEP_WAIT_FOR_LOADER, STEP_WAIT_FOR_WRITER, STEP_FAILED };
+
+/* What a server that takes writes may still lack. The values are lock.lua's. */
+enum redis_limit { REDIS_NO_INFO = 1, REDIS_NO_PUBLISH = 2, REDIS_FULL = 4 };
 
 struct step {
     GList link;
@@ -36,8 +40,11 @@ struct step {
         struct position position;
     };
     union {
-        int64_t ttl_ms, renew_after, waited_ms;
+        int64_t ttl_ms, renew_after, waited_ms, owner_since;
+        unsigned limits;
     };
+    bool renews_claim;
+    const char *refusal; /* Redis's error, if that is why it failed; valid during `done` */
     struct entry *entry; /* lent to a fill; from any other step, a reference for the caller, or NULL */
     void (*done)(struct step *step);
     void *owner;

@@ -2,13 +2,15 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "coherence/beat.h"
+#include "coherence/probe.h"
 #include "outside/outside.h"
 #include "read/keeper.h"
 #include "read/rebuilder.h"
 #include "write/writer.h"
 
-enum { REDIS_PATIENCE_MS = 1000, LEASE_PATIENCE_MS = 5000, POLL_US = 1000 };
+enum { REDIS_PATIENCE_MS = 1000, LEASE_PATIENCE_MS = 7000, POLL_US = 1000 };
 
 static void on_progress(void *context) {
     writer_note_progress(((struct core *)context)->writes.writer);
@@ -50,40 +52,72 @@ static void start_pools(struct core *core, const struct settings *settings, stru
                                                                      .depth = METRIC_QUEUE_QUERIES});
 }
 
+static bool has_joined(struct core *core) {
+    struct coherence *coherence = &core->coherence;
+    g_autofree char *conflict = notice_get(&coherence->settings_conflict);
+    return conflict ||
+           (coherence_view(coherence, clock_ms()).leased && (coherence->has_prefix || !coherence->redis_up));
+}
+
 /* The first beat should already know Redis's witness and identity. */
-static void take_lease(struct coherence *coherence) {
+static void take_lease(struct core *core) {
+    struct coherence *coherence = &core->coherence;
     int64_t started_at = clock_ms();
     while (!(coherence->redis_up && coherence->subscribed) && clock_ms() - started_at < REDIS_PATIENCE_MS)
         g_usleep(POLL_US);
     beat_start(coherence->beat);
-    while (!coherence_view(coherence, clock_ms()).leased && clock_ms() - started_at < LEASE_PATIENCE_MS)
+    while (!has_joined(core) && clock_ms() - started_at < LEASE_PATIENCE_MS)
+        g_usleep(POLL_US);
+    while (!db_pool_is_connected(core->reads.loads) && clock_ms() - started_at < REDIS_PATIENCE_MS)
         g_usleep(POLL_US);
 }
 
-struct core *core_start(const struct settings *settings, struct db_server *mysql,
-                        const struct redis_config *redis, const char *name) {
+static int64_t longest_ttl_ms(const struct settings *settings) {
+    return 1000 * MAX(settings->ttl_seconds + settings->ttl_jitter_seconds, settings->null_ttl_seconds);
+}
+
+/* This instance's row on the roster. Others time `fallback_ms` by another clock, so it has a margin. */
+static struct instance describe_self(const struct settings *settings, const struct redis_config *redis,
+                                     const char *name) {
+    g_autofree char *address = g_strconcat(g_get_host_name(), " ", settings->listen, NULL);
+    struct instance self = {.id = random_id(),
+                            .lease_ms = LEASE_MS,
+                            .address = text_fingerprint(address),
+                            .redis_address = redis_config_fingerprint(redis),
+                            .fallback_ms = longest_ttl_ms(settings) * 101 / 100 + LEASE_MS,
+                            .history_days = settings->history_days};
+    g_strlcpy(self.name, name, sizeof self.name);
+    return self;
+}
+
+struct core *core_start(const struct settings *settings, const struct price_lists *lists,
+                        struct db_server *mysql, const struct redis_config *redis, const char *name) {
+    struct instance self = describe_self(settings, redis, name);
     struct core *core = g_new(struct core, 1);
     struct coherence *coherence = &core->coherence;
     struct memory *memory = memory_new((size_t)settings->memory_cache_mb << 20);
     struct loop *loop = loop_new();
     *core =
-        (struct core){.coherence = {.id = random_id(),
+        (struct core){.coherence = {.id = self.id,
+                                    .fallback_ms = longest_ttl_ms(settings),
+                                    .overdue_after = -1,
                                     .floors = floors_new(),
-                                    .roster = roster_new(),
+                                    .roster = roster_new(&self),
                                     .trust = trust_new()},
                       .reads = {.settings = settings, .coherence = coherence, .memory = memory, .core = loop},
                       .writes = {.coherence = coherence, .memory = memory, .core = loop},
                       .loop = loop,
                       .steps = steps_new(redis, loop)};
     start_pools(core, settings, mysql);
-    core->gossip = gossip_new(coherence, loop, core->steps,
-                              (struct gossip_listener){on_progress, on_wake, on_cold_redis, core});
-    coherence->beat = beat_new(coherence, mysql, name, gossip_share_news, core->gossip);
+    core->gossip =
+        gossip_new(coherence, loop, core->steps, (struct gossip_listener){on_progress, on_wake, core});
+    core->probe = probe_new(coherence, loop, core->steps, redis, on_cold_redis, core);
+    coherence->beat = beat_new(coherence, mysql, &self, lists, gossip_share_news, core->gossip);
     core->reads.rebuilder = rebuilder_new(&core->reads, core->steps);
     core->writes.writer = writer_new(&core->writes, core->steps, core->gossip);
     core->keeper = keeper_new(&core->reads, core->writes.queries);
     loop_start(loop, "core");
-    take_lease(coherence);
+    take_lease(core);
     core->outside = outside_start(&core->reads, mysql, core->steps, core->gossip);
     return core;
 }
@@ -106,6 +140,7 @@ void core_stop(struct core *core) {
     writer_free(core->writes.writer);
     rebuilder_free(core->reads.rebuilder);
     gossip_free(core->gossip);
+    probe_free(core->probe);
     beat_free(core->coherence.beat);
     loop_free(core->loop);
     memory_free(core->reads.memory);

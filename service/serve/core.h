@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coherence/gossip.h"
+#include "price/lists.h"
 #include "read/read.h"
 #include "write/write.h"
 
@@ -12,13 +13,14 @@ struct core {
     struct loop *loop;
     struct steps *steps;
     struct gossip *gossip;
+    struct probe *probe;
     struct outside *outside;
     struct keeper *keeper;
 };
 
 /* Returns once the instance has its lease, or has tried for a few seconds. */
-struct core *core_start(const struct settings *settings, struct db_server *mysql,
-                        const struct redis_config *redis, const char *name);
+struct core *core_start(const struct settings *settings, const struct price_lists *lists,
+                        struct db_server *mysql, const struct redis_config *redis, const char *name);
 
 /* Once no more requests can come. */
 void core_stop(struct core *core);

@@ -54,6 +54,11 @@ static struct db_server *read_mysql(const struct settings *settings, GError **er
     return mysql;
 }
 
+static bool fits_in(struct core *core, GError **error) {
+    g_autofree char *conflict = notice_get(&core->coherence.settings_conflict);
+    return !conflict || settings_refuse(error, "%s", conflict);
+}
+
 static bool run_until_stopped(struct server *server, struct api *api, struct db_server *mysql,
                               GError **error) {
     const struct settings *settings = api->settings;
@@ -62,17 +67,19 @@ static bool run_until_stopped(struct server *server, struct api *api, struct db_
                                 : g_strdup_printf("%s:%u", g_get_host_name(), server_port(server));
     struct settings core_settings = *settings;
     core_settings.memory_cache_mb -= server_memory_mb(settings);
-    struct core *core = core_start(&core_settings, mysql, api->redis, name);
+    struct core *core = core_start(&core_settings, api->lists, mysql, api->redis, name);
     api->coherence = &core->coherence;
     api->reads = &core->reads;
     api->writer = core->writes.writer;
     api->queries = core->writes.queries;
-    bool started = server_start(server, api, error);
-    if (started)
+    bool ok = fits_in(core, error) && server_start(server, api, error);
+    if (ok) {
         await_stop();
+        ok = fits_in(core, error);
+    }
     server_drain(server);
     core_stop(core);
-    return started;
+    return ok;
 }
 
 int serve_run(const struct settings *settings, GError **error) {
@@ -102,10 +109,12 @@ int serve_run(const struct settings *settings, GError **error) {
 
 static bool start_epoch(struct db_server *mysql, GError **error) {
     struct db *db = db_new(mysql, 30, 0);
-    bool ok = changelog_start_epoch(db, 0, 0) == DB_OK || settings_refuse(error, "MySQL: %s", db_error(db));
-    db_free(db);
+    bool ok = changelog_start_epoch(db, 0, 0) == DB_OK;
     if (ok)
         g_usleep(LEASE_MS * 1000UL); /* until no instance can still be serving the old one */
+    ok = (ok && instances_forget_silent(db, LEASE_MS) == DB_OK) ||
+         settings_refuse(error, "MySQL: %s", db_error(db));
+    db_free(db);
     return ok;
 }
 

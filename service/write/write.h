@@ -14,8 +14,9 @@ enum write_result {
     WRITE_OK,
     WRITE_REJECTED,   /* the edits' outcomes say why */
     WRITE_KEY_REUSED, /* the idempotency key came with another request before */
-    /* With these four, and the two before, nothing has changed. */
+    /* With these five, and the two before, nothing has changed. */
     WRITE_NO_REDIS,
+    WRITE_OTHER_REDIS, /* an instance that is out of reach may be serving from another Redis */
     WRITE_NO_MYSQL,
     WRITE_BUSY, /* a lock or a row stayed held */
     WRITE_OVERLOADED,

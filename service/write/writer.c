@@ -11,8 +11,9 @@ enum {
     RENEW_MS = 1000,
     PATIENCE_MS = 6000, /* outlasts a dead writer's lock and a frozen one's rows */
     UNLOCK_PATIENCE_MS = 3000,
-    INSERT_MS = 50,   /* an INSERT that takes longer is taken to wait for a gap lock */
-    PROBING_MS = 100, /* how long one round of probes may go on starting more */
+    INSERT_MS = 50,                 /* an INSERT that takes longer is taken to wait for a gap lock */
+    PROBING_MS = 100,               /* how long one round of probes may go on starting more */
+    OTHER_REDIS_PATIENCE_MS = 4000, /* for an instance that has to confirm a write itself */
     MOST_SHARERS = 256,
     MOST_PRODUCTS = 32768,
 };
@@ -143,7 +144,9 @@ static bool unlock_if_applied(struct job *job) {
     int64_t until = roster_doubt_ends_at(job->writer->path->coherence->roster, job->head, job->committed_at);
     until = MAX(until, job->outwait_until);
     int64_t now = clock_ms();
-    if (now < until)
+    if (until == ROSTER_NEVER && now - job->stage_at > OTHER_REDIS_PATIENCE_MS)
+        replace_results(job, WRITE_OK, WRITE_UNKNOWN);
+    else if (now < until)
         return false;
     metric_add(METRIC_LEASE_WAITS, until > job->committed_at);
     metric_observe(METRIC_INSTANCE_WAIT_SECONDS, (now - job->stage_at) * 1000);
@@ -274,7 +277,7 @@ static void run_commits(GQueue *commits, struct db *db) {
         }
         if (!db)
             replace_results(job, WRITE_HELD,
-                            path->coherence->beat_failing ? WRITE_NO_MYSQL : WRITE_OVERLOADED);
+                            coherence_mysql_is_down(path->coherence) ? WRITE_NO_MYSQL : WRITE_OVERLOADED);
         for (unsigned i = 0; i < job->writes->len; i++)
             if (write_at(job, i)->result == WRITE_HELD)
                 g_ptr_array_add(writes, write_at(job, i));
@@ -376,9 +379,14 @@ void writer_submit(struct writer *writer, struct write *write) {
     write->committed_at = 0;
     metric_add(METRIC_QUEUE_WRITES, (int64_t)write->count);
     writer->products += write->count;
-    if (writer->path->coherence->beat_failing) {
+    struct coherence *coherence = writer->path->coherence;
+    if (coherence_mysql_is_down(coherence)) {
         /* Taking the lock would delete the entry, and nothing could load it again. */
         write->result = WRITE_NO_MYSQL;
+        answer(write);
+    } else if (!write->dry_run && (coherence->witness_failing || coherence->writes_blocked)) {
+        /* It could be committed, but never confirmed. */
+        write->result = coherence->witness_failing ? WRITE_NO_REDIS : WRITE_OTHER_REDIS;
         answer(write);
     } else if (writer->products > MOST_PRODUCTS || db_pool_is_congested(pool)) {
         metric_add(METRIC_SHED, 1);

@@ -58,6 +58,14 @@ TEST(the_documented_rules_are_enough_and_each_is_needed) {
     expect_all_used(cache, user);
 }
 
+// Redis 6.2 gives a new user every channel, and refuses a pattern after that.
+TEST(the_documented_rules_are_accepted_where_users_start_with_all_channels) {
+    struct cache *cache = cache_start(LIST("acl-pubsub-default allchannels"));
+    expect_text(cache_command(cache, fmt("ACL SETUSER priced on %s",
+                                         g_strchomp((char *)documented("keys and channel")))),
+                "OK");
+}
+
 TEST(the_documented_rules_are_enough_in_a_cluster) {
     struct shards shards = shards_start(2, 0, LIST(data_user(documented("a cluster"))));
     struct stack s = topology_stack(

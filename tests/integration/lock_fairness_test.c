@@ -10,7 +10,7 @@ static const char *step_at(const struct cache *cache, int ms, const char *step, 
                            const char *arguments) {
     const char *script =
         fmt("local real = redis\n"
-            "local redis = { call = function(name, ...)\n"
+            "local redis = { pcall = real.pcall, call = function(name, ...)\n"
             "    if name == 'TIME' then return { 1000, %d } end\n"
             "    return real.call(name, ...)\n"
             "end }\n"

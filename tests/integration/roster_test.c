@@ -4,7 +4,7 @@
 #include "support/stage.h"
 
 static int64_t roster_size(struct db *db) {
-    return db_number(db, "SELECT COUNT(*) FROM price_instances");
+    return db_number(db, "SELECT COUNT(*) FROM price_instances WHERE NOT lapsed");
 }
 
 static int lease_waits(struct instance *instance) {
@@ -15,9 +15,9 @@ TEST(a_killed_instance_delays_writes_once) {
     struct stack s = stage_start(2);
     stage_await_beat(s.b);
     instance_kill(s.b);
-    // The row stays, so it is not its removal that spares the later writes.
+    // The row is never marked as lapsed, so it is not that that spares the later writes.
     db_query(s.db,
-             "CREATE TRIGGER keep BEFORE DELETE ON price_instances FOR EACH ROW SIGNAL SQLSTATE '45000'");
+             "CREATE TRIGGER keep BEFORE UPDATE ON price_instances FOR EACH ROW SET NEW.lapsed = FALSE");
     price_set(s.a, "42", "10");
     assert_int_equal(lease_waits(s.a), 1);
     expect(instance_metric(s.a, "priced_instance_wait_seconds_sum") < 3); // one lease is 2 s
@@ -57,7 +57,7 @@ TEST(an_instance_that_joins_during_a_write_is_waited_for) {
 
 TEST(an_instance_that_beats_again_is_not_removed_for_its_earlier_silence) {
     struct stack s = stage_start(2);
-    struct tap *removal = proxy_hold_request(s.a->mysql, "DELETE FROM price_instances");
+    struct tap *removal = proxy_hold_request(s.a->mysql, "SET lapsed = TRUE");
     instance_freeze(s.b);
     tap_wait(removal, 1);
     instance_thaw(s.b);

@@ -1,0 +1,25 @@
+-- Every statement may run twice, because DDL commits by itself and a start can be interrupted.
+
+-- What each instance tells the others about its settings.
+--   address        a fingerprint of its host name and listening address, which a successor shares
+--   seen_at_ms     its last beat, by MySQL's clock
+--   fallback_ms    how long after that it may go on serving from Redis without a lease
+--   lapsed         its lease has run out. The row stays until `fallback_ms` has passed too
+--   redis_address  a fingerprint of its Redis URL and prefix
+--   redis_servers  a fingerprint of the servers that those last led to
+--   currencies     "list:currency,..."
+SET @add_columns = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'price_instances' AND column_name = 'address'),
+    'DO 0',
+    'ALTER TABLE price_instances
+        ADD address BIGINT NOT NULL DEFAULT 0,
+        ADD seen_at_ms BIGINT NOT NULL DEFAULT 0,
+        ADD fallback_ms BIGINT NOT NULL DEFAULT 0,
+        ADD lapsed BOOLEAN NOT NULL DEFAULT FALSE,
+        ADD redis_address BIGINT NOT NULL DEFAULT 0,
+        ADD redis_servers BIGINT NOT NULL DEFAULT 0,
+        ADD history_days INT NOT NULL DEFAULT 0,
+        ADD currencies MEDIUMBLOB');
+PREPARE add_columns FROM @add_columns;
+EXECUTE add_columns;
