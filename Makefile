@@ -1,5 +1,5 @@
 # `make` builds build/priced. Other targets live beside what they run, in tests/ and deploy/.
-VERSION := 0.1.0
+VERSION := 0.2.0
 .DEFAULT_GOAL := all
 
 # SANITIZE=address,undefined or SANITIZE=thread builds into a folder of its own.

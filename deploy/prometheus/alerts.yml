@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: An instance cannot use Redis, so it refuses writes.
 
+      - alert: PricedRedisLimited
+        expr: priced_redis_limited == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Redis is full, or denies a command that priced uses.
+
       - alert: PricedMySQLIsReplica
         expr: increase(priced_mysql_replica_refusals_total[2m]) > 0
         for: 3m

@@ -57,6 +57,19 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: priced_redis_limited{job="priced",instance="a"}
+        values: 0x59 1x60
+    alert_rule_test:
+      - {alertname: PricedRedisLimited, eval_time: 60m}
+      - alertname: PricedRedisLimited
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: priced, instance: a}
+            exp_annotations:
+              summary: Redis is full, or denies a command that priced uses.
+
+  - interval: 1m
+    input_series:
       - series: priced_mysql_replica_refusals_total{job="priced",instance="a"}
         values: 0+0x59 9+9x60
     alert_rule_test:
