@@ -3,18 +3,15 @@
 
 #include "support/stage.h"
 
-TEST(every_session_is_open_before_any_request) {
-    struct stack s = stack_start(1, LIST("PRICED_MYSQL_READERS=8"));
-    eventually(proxy_connections(s.a->mysql) >= 8 + 2 + 2 + 1);
-}
-
-TEST(the_first_miss_waits_for_no_connection) {
-    struct stack s = stack_start(1, NULL);
-    struct tap *connection = proxy_hold_request(s.a->mysql, "sql_mode");
-    tap_wait(connection, 1); // That session is stuck, and so would be any work that it was given.
-    for (int i = 0; i < 20; i++)
-        expect_status(price_get(s.a, fmt("%d", i)), 404);
-    tap_release(connection);
+TEST(sessions_are_open_before_any_request_needs_them) {
+    struct stack s = stack_start(1, LIST("PRICED_MYSQL_READERS=8", "PRICED_BINLOG=false"));
+    eventually(proxy_connections(s.a->mysql) >= 8 + 2 + 2 + 1); // loads, commits, queries and the beat
+    struct tap *first = proxy_hold_reply(s.a->mysql, "/* load */");
+    struct call *held = price_get_begin(s.a, "1");
+    tap_wait(first, 1);
+    expect_status(price_get(s.a, "2"), 404);
+    tap_release(first);
+    expect_status(call_finish(held), 404);
 }
 
 TEST(at_the_connection_limit_the_open_sessions_do_all_the_work) {
