@@ -141,3 +141,14 @@ TEST(neither_lends_its_loopback_address_to_a_writer) {
     expect_status(price_put(start_nginx(s.a->port, s.a->port), "42", "10"), 403);
     expect_status(price_put(start_haproxy(s.a->port, s.a->port), "42", "10"), 403);
 }
+
+TEST(haproxy_still_asks_an_instance_when_none_is_ready) {
+    struct stack s = stack_start(1, LIST("PRICED_DRAIN_DELAY_MS=60000"));
+    struct instance *front = start_haproxy(s.a->port, s.a->port);
+    process_signal(s.a->process, SIGTERM);
+    for (const char *const *server = LIST("a", "b"); *server; server++)
+        eventually(strstr(file_text(front->process->err_path), fmt("priced_writes/%s is DOWN", *server)));
+    expect_status(price_put(front, "42", "10"), 201);
+    expect_price(price_get(front, "42"), "10.00");
+    instance_kill(s.a);
+}
