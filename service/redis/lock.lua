@@ -23,7 +23,7 @@ end
 -- Like `call`, but the error names the command, which Redis's own does not.
 local function need(command, ...)
     local answer = redis.pcall(command, ...)
-    if refusal(answer) then error({ err = 'ERR ' .. command .. ' was refused: ' .. answer.err }) end
+    if refusal(answer) then error(command .. ' was refused: ' .. answer.err, 0) end
     return answer
 end
 
