@@ -17,7 +17,6 @@ struct floors {
     pthread_mutex_t mutex; /* orders the appliers, and guards the next two */
     uint64_t nonce;
     int64_t epoch_seen_at;
-    _Atomic uint64_t own_commit; /* the last; it may have changed any list */
     _Atomic uint64_t lists[LIST_SLOTS];
     _Atomic uint64_t slots[SLOTS];
 };
@@ -54,9 +53,8 @@ uint64_t floors_revision(const struct floors *floors) {
 
 uint64_t floors_list_revision(const struct floors *floors, const char *list) {
     uint64_t base = floors->base;
-    uint64_t own_commit = floors->own_commit;
     uint64_t slot = floors->lists[list_slot(list, strlen(list))];
-    return MAX(MAX(base, own_commit), slot);
+    return MAX(base, slot);
 }
 
 int64_t floors_epoch_seen_at(struct floors *floors, uint64_t epoch, int64_t otherwise) {
@@ -92,13 +90,16 @@ void floors_apply_tail(struct floors *floors, const struct changelog_tail *tail)
     pthread_mutex_unlock(&floors->mutex);
 }
 
-bool floors_apply_commit(struct floors *floors, struct position head, const uint64_t *hashes, size_t count) {
+bool floors_apply_commit(struct floors *floors, struct position head, const struct key *keys, size_t count) {
+    g_autofree uint64_t *hashes = g_new(uint64_t, count);
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = keys[i].hash;
+        atomic_raise(&floors->lists[list_slot(keys[i].text, keys[i].list_length)], head.revision);
+    }
     pthread_mutex_lock(&floors->mutex);
     bool follows = head.epoch == floors->epoch && head.revision - count <= floors->revision;
-    if (follows) {
-        atomic_raise(&floors->own_commit, head.revision);
+    if (follows)
         advance(floors, head, hashes, count);
-    }
     pthread_mutex_unlock(&floors->mutex);
     return follows;
 }

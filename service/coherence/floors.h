@@ -26,4 +26,4 @@ int64_t floors_epoch_seen_at(struct floors *floors, uint64_t epoch, int64_t othe
 void floors_apply_tail(struct floors *floors, const struct changelog_tail *tail);
 
 /* Applies this instance's own commit, which ended at `head`. False if others' changes come first. */
-bool floors_apply_commit(struct floors *floors, struct position head, const uint64_t *hashes, size_t count);
+bool floors_apply_commit(struct floors *floors, struct position head, const struct key *keys, size_t count);

@@ -129,10 +129,10 @@ static void keep_results(const struct group *group) {
 static void apply_locally(const struct group *group) {
     struct coherence *coherence = group->coherence;
     const GArray *changes = group->ledger.changes;
-    g_autofree uint64_t *hashes = g_new(uint64_t, changes->len);
+    g_autofree struct key *keys = g_new(struct key, changes->len);
     for (unsigned i = 0; i < changes->len; i++)
-        hashes[i] = g_array_index(changes, struct ledger_change, i).key.hash;
-    if (!floors_apply_commit(coherence->floors, group->ledger.head, hashes, changes->len))
+        keys[i] = g_array_index(changes, struct ledger_change, i).key;
+    if (!floors_apply_commit(coherence->floors, group->ledger.head, keys, changes->len))
         beat_wish(coherence->beat, BEAT_FOLLOW);
     struct position own = floors_position(coherence->floors);
     roster_acknowledge(coherence->roster, coherence->id, own.epoch, own.revision);

@@ -172,6 +172,11 @@ TEST(a_quiet_list_costs_no_query_and_its_cursor_keeps_up) {
     expect_quiet_lists_cost_nothing(s.a, s.b);
 }
 
+TEST(a_quiet_list_costs_no_query_on_the_instance_that_writes) {
+    struct stack s = stack_start(1, LIST("PRICED_LISTS=de:EUR,us:USD"));
+    expect_quiet_lists_cost_nothing(s.a, s.a);
+}
+
 struct mixed_writes {
     struct instance *instances[2];
     atomic_int next, rare;
