@@ -198,12 +198,12 @@ static void tidy(struct beat *beat) {
 /* The order is the proof: a write either finds this row on the roster, or is in the log that is read next. */
 static bool renew(struct beat *beat) {
     struct coherence *coherence = beat->coherence;
-    int64_t started_at = clock_ms();
+    bool may_beat = epoch_guard_check_if_due(&beat->guard, beat->db, coherence, beat->self.beat);
+    int64_t started_at = clock_ms(); /* after the check, whose round trips would shorten the lease */
     struct sighting sighting = trust_latest(coherence->trust);
     g_autoptr(GBytes) identities = sighting.identities;
     struct claims claims = {sighting.witness, coherence->highest_stamp};
     struct position cursor = floors_position(coherence->floors);
-    bool may_beat = epoch_guard_check_if_due(&beat->guard, beat->db, coherence, beat->self.beat);
     beat->self.beat++;
     beat->self.epoch = cursor.epoch;
     beat->self.applied = cursor.revision;

@@ -32,7 +32,7 @@ struct db_server {
     unsigned port;
     bool tls, any_host_name, may_replicate;
     atomic_bool down, shared;
-    atomic_bool strayed; /* a session has reached a server that does not have the epoch */
+    atomic_bool strayed;             /* a session has reached a server that does not have the epoch */
     _Atomic int64_t limit_logged_in; /* the minute */
 };
 
@@ -186,7 +186,8 @@ static enum db_result recover(struct db *db) {
     if (result == DB_LOST || mysql_rollback(db->mysql) != 0)
         db_disconnect(db);
     if (result != DB_HELD)
-        LOG(result == DB_LOST ? LOG_INFO : LOG_WARN, "a MySQL statement failed", "cause", db->error);
+        LOG(result == DB_LOST || db->error_code == ER_QUERY_INTERRUPTED ? LOG_INFO : LOG_WARN,
+            "a MySQL statement failed", "cause", db->error);
     return result;
 }
 
