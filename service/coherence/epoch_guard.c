@@ -63,14 +63,20 @@ static bool judge_new_tables(struct epoch_guard *guard, struct db *db, const str
  * stays off the roster, and goes ahead once the roster has stood still. */
 static bool await_still_roster(struct epoch_guard *guard, struct db *db, const struct identity *found) {
     int64_t now = clock_ms();
+    /* Instances that have waited together go ahead together, and must not take each other's beats for news.
+     */
+    if (guard->waiting_since && now < guard->cleared_until && same_owner(found, &guard->watched))
+        return true;
     if (!guard->waiting_since || found->other_beats != guard->watched.other_beats ||
         !same_owner(found, &guard->watched))
         guard->still_since = now;
     if (!guard->waiting_since)
         guard->waiting_since = now;
     guard->watched = *found;
-    if (now - guard->still_since >= STILL_MS)
+    if (now - guard->still_since >= STILL_MS) {
+        guard->cleared_until = now + LEASE_MS;
         return true;
+    }
     if (now - guard->waiting_since >= CONFLICT_MS && !atomic_exchange(&guard->conflict, true))
         LOG(LOG_ERROR, "other instances use this database through another MySQL server", "remedy",
             "lead every instance to the same server");

@@ -9,7 +9,7 @@
 struct epoch_guard {
     struct identity known; /* when the epoch was last found to be this server's */
     struct identity watched;
-    int64_t checked_at, waiting_since, still_since;
+    int64_t checked_at, waiting_since, still_since, cleared_until;
     bool saw_restore;
     bool log_restored;    /* and the states, which a dump has next, not yet */
     atomic_bool conflict; /* other instances go on through another server; any thread may read this */

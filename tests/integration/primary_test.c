@@ -127,11 +127,47 @@ TEST(instances_on_two_servers_do_not_keep_taking_the_epoch_from_each_other) {
     assert_int_equal(epochs(s.db), 2);
 }
 
+static struct instance *new_cluster_instance(struct stack s) {
+    struct instance *instance = instance_new(s.db, s.cache, NULL);
+    const char *url = db_url(s.db, proxy_port(instance->mysql));
+    instance->options =
+        list_join(instance->options, LIST(fmt("PRICED_MYSQL_URL=%s?replication=expected", url)));
+    return instance;
+}
+
+// Each one's first beat there must not make the other wait again.
+TEST(instances_that_change_node_together_start_one_epoch) {
+    struct stack s = {.db = db_shared(), .cache = cache_start(NULL)};
+    instance_restart(s.a = new_cluster_instance(s));
+    instance_restart(s.b = new_cluster_instance(s));
+    proxy_set(s.a->mysql, PROXY_REFUSE);
+    proxy_set(s.b->mysql, PROXY_REFUSE);
+    lead_elsewhere(s.a, true);
+    lead_elsewhere(s.b, true);
+    struct tap *beats[] = {proxy_hold_request(s.a->mysql, "/* beat */"),
+                           proxy_hold_request(s.b->mysql, "/* beat */")};
+    proxy_set(s.b->mysql, PROXY_PASS);
+    proxy_set(s.a->mysql, PROXY_PASS);
+    tap_wait(beats[1], 1);
+    tap_wait(beats[0], 1);
+    int64_t sum = db_number(s.db, "SELECT SUM(beat) FROM price_instances");
+    struct tap *follow = proxy_hold_request(s.b->mysql, "/* follow */");
+    struct tap *retries = proxy_count(s.a->mysql, "/* beat */");
+    struct tap *start = proxy_hold_request(s.a->mysql, "/* epoch */");
+    tap_release(beats[1]);
+    eventually(db_number(s.db, "SELECT SUM(beat) FROM price_instances") != sum);
+    tap_release(beats[0]);
+    tap_wait(start, 1);
+    assert_int_equal(tap_count(retries), 0);
+    tap_release(start);
+    tap_release(follow);
+    eventually(price_put(s.b, "42", "10")->status / 100 == 2);
+    assert_int_equal(epochs(s.db), 2);
+}
+
 TEST(on_a_cluster_the_newcomer_stands_back_until_the_others_have_gone) {
     struct stack s = stage_start(1);
-    s.b = instance_new(s.db, s.cache, NULL);
-    s.b->options = list_join(s.b->options, LIST(fmt("PRICED_MYSQL_URL=%s?replication=expected",
-                                                    db_url(s.db, proxy_port(s.b->mysql)))));
+    s.b = new_cluster_instance(s);
     lead_elsewhere(s.b, true);
     instance_launch(s.b);
     expect_to_stand_back(s, s.b, s.a, 1);
