@@ -42,7 +42,7 @@ groups:
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: "The primary's address leads to a read-only server."
+          summary: "The primary's address leads to a replica."
 
       - alert: PricedReadsFailing
         expr: >-

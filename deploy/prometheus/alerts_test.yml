@@ -79,7 +79,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: priced, instance: a}
             exp_annotations:
-              summary: "The primary's address leads to a read-only server."
+              summary: "The primary's address leads to a replica."
 
   - interval: 1m
     input_series:
