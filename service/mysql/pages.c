@@ -9,8 +9,9 @@
 enum { FEED_STRETCH = 2000 }; /* revisions */
 
 /* Every page starts with this statement, since a demoted primary would answer with a log that has stopped. */
-#define HEAD_QUERY                                                                              \
-    "SELECT revision, nonce, " DB_IS_READ_ONLY " FROM prices_revision LEFT JOIN price_changes " \
+#define HEAD_QUERY                                                     \
+    "SELECT revision, nonce, " DB_IS_READ_ONLY                         \
+    ", server = @server FROM prices_revision LEFT JOIN price_changes " \
     "ON revision = head WHERE id = 1;"
 
 #define SELECT_CHANGES                                                                                    \
@@ -24,7 +25,7 @@ struct reading {
     struct page *page;
     db_row_fn *on_row;
     struct cursor start, head, head_after;
-    bool read_only, found_start, found_seen, damaged;
+    bool read_only, same_server, found_start, found_seen, damaged;
 };
 
 static struct cursor head_of(const struct db_row *row) {
@@ -39,6 +40,7 @@ static void read_row(void *context, const struct db_row *row) {
     }
     reading->head = head_of(row);
     reading->read_only = sql_number(row, 2);
+    reading->same_server = sql_number(row, 3);
 }
 
 static enum db_result run(struct db *db, const char *sql, struct reading *reading) {
@@ -48,6 +50,10 @@ static enum db_result run(struct db *db, const char *sql, struct reading *readin
     enum db_result result = db_query(db, sql, read_row, reading);
     if (result == DB_OK && reading->read_only)
         return db_reject_replica(db);
+    if (result == DB_OK && !reading->same_server && db_is_shared(db)) { /* One node of several may lag. */
+        db_leave_other_server(db);
+        return DB_DOWN;
+    }
     /* The log has no last row only in the middle of a restore. */
     return result == DB_OK && (!reading->head.nonce || reading->damaged) ? DB_REFUSED : result;
 }

@@ -111,6 +111,7 @@ static void expect_to_stand_back(struct stack s, struct instance *loser, struct 
     expect_status(api(winner, "GET", "/readyz"), 200);
     price_set(winner, "42", "10");
     expect_status(price_get(loser, "42"), 503);
+    expect_status(api(loser, "GET", "/prices"), 503);
     expect_status(price_put(loser, "42", "1"), 503);
     assert_int_equal(epochs(s.db), wanted_epochs);
 }
