@@ -149,11 +149,7 @@ pthread_t thread_start(const char *name, void *(*run)(void *context), void *cont
 }
 
 void condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t delay_ms) {
-    condition_wait_us(condition, mutex, CLAMP(delay_ms, 0, G_MAXINT32) * 1000);
-}
-
-void condition_wait_us(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t delay_us) {
-    int64_t until = clock_read_us(CLOCK_MONOTONIC) + delay_us;
+    int64_t until = clock_read_us(CLOCK_MONOTONIC) + CLAMP(delay_ms, 0, G_MAXINT32) * 1000;
     struct timespec deadline = {.tv_sec = until / 1000000, .tv_nsec = until % 1000000 * 1000};
     pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline);
 }

@@ -37,4 +37,3 @@ pthread_t thread_start(const char *name, void *(*run)(void *context), void *cont
 
 /* Waits on `condition` for at most `delay_ms`. */
 void condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t delay_ms);
-void condition_wait_us(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t delay_us);

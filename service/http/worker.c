@@ -9,7 +9,6 @@
 #include "read/reader.h"
 
 #include <microhttpd.h>
-#include <sched.h>
 #include <unistd.h>
 
 enum {
@@ -17,7 +16,6 @@ enum {
     SWEEP_MS = 1000,
     STOP_PATIENCE_MS = 5000,
     RUNS_PER_TURN = 3,
-    BUSY_TURN = 16, /* requests */
 };
 
 struct client {
@@ -34,7 +32,7 @@ struct worker {
     struct MHD_Daemon *daemon;
     struct event *ready, *again, *sweep;
     GQueue waiting; /* by how long ago each finished a request */
-    size_t buffered, active, completed_this_turn;
+    size_t buffered, active;
     int64_t stop_by;
 };
 
@@ -150,7 +148,6 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     }
     request_clear(request);
     worker->active--;
-    worker->completed_this_turn++;
     worker->buffered -= client->buffered;
     client->buffered = client->received = 0;
     client->waiting_since = now_us / 1000;
@@ -197,11 +194,6 @@ static void *skip_cookies(void *context, const char *target, struct MHD_Connecti
 static void run_daemon(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct worker *worker = context;
-    /* A worker that is never out of hits keeps its core for a whole time slice. Its parked requests would
-     * wait that long at each of their steps on another thread. */
-    if (worker->completed_this_turn >= BUSY_TURN && worker->active > 0)
-        sched_yield();
-    worker->completed_this_turn = 0;
     MHD_UNSIGNED_LONG_LONG timeout = 0;
     for (int run = 0; run < RUNS_PER_TURN; run++) {
         MHD_run(worker->daemon);

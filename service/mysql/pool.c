@@ -12,8 +12,6 @@ enum {
     KEEP_ALIVE_MS = 1000,
     FIRST_SESSION_RETRY_MS = 50,
     SPARE_SESSION_RETRY_MS = 1000, /* so that every pool has one session before any has two */
-    MANY_JOBS = 8,
-    LONGEST_REGROUP_US = 2000
 };
 
 struct db_pool {
@@ -27,8 +25,6 @@ struct db_pool {
     int64_t batch_us;                     /* a moving average */
     unsigned busy, connected, connecting; /* threads */
     bool has_lookout;                     /* an idle thread is timing the head of the queue */
-    unsigned awaited;                     /* jobs, by a thread that regroups */
-    pthread_cond_t regrouped;
     bool stopping;
 };
 
@@ -71,26 +67,16 @@ static bool needs_a_thread(struct db_pool *pool) {
             head_waited(pool, clock_ms(), pool->shape.spare_after_ms));
 }
 
-static void regroup(struct db_pool *pool, unsigned finished, int64_t spent_us) {
-    if (!pool->shape.regroups || finished < MANY_JOBS || pool->busy > 1)
-        return;
-    pool->awaited = pool->jobs.length + finished - finished / 8;
-    condition_wait_us(&pool->regrouped, &pool->mutex, MIN(spent_us, LONGEST_REGROUP_US));
-    pool->awaited = 0;
-}
-
 /* Called with the mutex, which it lets go of meanwhile. False if the session was not used. */
 static bool run_batch(struct db_pool *pool, struct db *db) {
     GQueue batch = G_QUEUE_INIT;
     bool live = take_batch(pool, &batch);
-    unsigned count = batch.length;
     pool->busy++;
     pthread_mutex_unlock(&pool->mutex);
     int64_t started = clock_us();
     ((struct db_job *)g_queue_peek_head(&batch))->run(&batch, live ? db : NULL);
     int64_t spent = clock_us() - started;
     pthread_mutex_lock(&pool->mutex);
-    regroup(pool, count, spent);
     pool->busy--;
     pool->batch_us += live ? (spent - pool->batch_us) / 8 : 0;
     return live;
@@ -139,9 +125,6 @@ static void *work(void *context) {
     struct session session = {
         .db = db_new(pool->server, pool->shape.timeout_seconds, pool->shape.flags | DB_FAILS_FAST),
         .used_at = clock_ms()};
-    /* MySQL answers a packet one statement at a time. On a core that the two share, this keeps each of those
-     * answers from interrupting it. */
-    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     pthread_mutex_lock(&pool->mutex);
     while (pool->jobs.length > 0 || !pool->stopping) {
         bool takes_jobs = session.connected || pool->connected == 0 || pool->stopping;
@@ -172,7 +155,6 @@ struct db_pool *db_pool_new(struct db_server *server, struct db_pool_shape shape
     *pool = (struct db_pool){.server = server, .shape = shape, .threads = g_new(pthread_t, shape.threads)};
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->has_work, NULL);
-    pthread_cond_init(&pool->regrouped, NULL);
     for (unsigned i = 0; i < shape.threads; i++)
         pool->threads[i] = thread_start(shape.name, work, pool);
     return pool;
@@ -186,7 +168,6 @@ void db_pool_free(struct db_pool *pool) {
     for (unsigned i = 0; i < pool->shape.threads; i++)
         pthread_join(pool->threads[i], NULL);
     pthread_cond_destroy(&pool->has_work);
-    pthread_cond_destroy(&pool->regrouped);
     pthread_mutex_destroy(&pool->mutex);
     g_free(pool->threads);
     g_free(pool);
@@ -224,11 +205,8 @@ void db_pool_submit_all(struct db_pool *pool, GQueue *jobs) {
     }
     metric_set(pool->shape.depth, (int64_t)pool->weight);
     bool wake = !pool->has_lookout || needs_a_thread(pool);
-    bool regrouped = pool->awaited > 0 && pool->jobs.length >= pool->awaited;
     bool all_connected = pool->connected == pool->shape.threads;
     pthread_mutex_unlock(&pool->mutex);
-    if (regrouped)
-        pthread_cond_signal(&pool->regrouped);
     if (wake)
         wake_a_thread(pool, all_connected);
 }

@@ -21,9 +21,6 @@ struct db_pool_shape {
     /* While one thread is at work, the others leave a short queue to it for this long. Its next batch is then
      * larger and cheaper, and a thread that is stuck holds up nobody for longer. */
     int64_t spare_after_ms;
-    /* After a batch of many jobs, wait a little for their senders to come back with more. Otherwise they and
-     * the jobs that queued meanwhile take turns for good, as two batches that each pay the fixed cost. */
-    bool regroups;
     unsigned timeout_seconds;
     enum db_flags flags;
     enum metric depth;

@@ -40,7 +40,6 @@ static void start_pools(struct core *core, const struct settings *settings, stru
                                                                      .batch_weight = 1000,
                                                                      .queue_weight = 16384,
                                                                      .spare_after_ms = 10,
-                                                                     .regroups = true,
                                                                      .timeout_seconds = 5,
                                                                      .flags = DB_LOCKS,
                                                                      .depth = METRIC_QUEUE_COMMITS});
