@@ -18,7 +18,7 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -DPRICED_VERSION='"$(VERSION)"' -Iservice $(PACKAGE
 ALL_CFLAGS = -std=c11 -pthread $(WARNINGS) $(SANITIZER_FLAGS) $(CFLAGS)
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lcsv -lm
 
-SOURCES := $(sort $(wildcard service/*/*.c))
+SOURCES := $(sort $(wildcard service/*/*.c service/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 .PHONY: all clean
@@ -39,7 +39,7 @@ $(BUILD)/%.o: %.c
 # The compiler's dependency files do not list what EMBED() pulls in.
 $(filter $(BUILD)/service/redis/%,$(OBJECTS)): $(wildcard service/redis/*.lua)
 $(filter $(BUILD)/service/mysql/%,$(OBJECTS)): $(wildcard sql/*.sql sql/*/*.sql)
-$(filter $(BUILD)/service/http/%,$(OBJECTS)): $(wildcard service/http/*.json)
+$(filter $(BUILD)/service/http/%,$(OBJECTS)): $(wildcard service/http/routes/*.json)
 
 clean:
 	rm -rf build

@@ -11,7 +11,7 @@ enum { IDLE_POLL_MS = 5 };
 
 struct loop {
     struct event_base *base;
-    struct event *bell;
+    struct event *inbox_ready;
     pthread_t thread;
     pthread_mutex_t mutex; /* guards `inbox` */
     GQueue inbox;
@@ -29,15 +29,15 @@ static void wake_others(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct loop *loop = context;
     for (unsigned i = 0; i < loop->to_wake->len; i++)
-        eventfd_write(event_get_fd(((struct loop *)loop->to_wake->pdata[i])->bell), 1);
+        eventfd_write(event_get_fd(((struct loop *)loop->to_wake->pdata[i])->inbox_ready), 1);
     g_ptr_array_set_size(loop->to_wake, 0);
 }
 
-static void run_inbox(evutil_socket_t bell, short events, void *context) {
+static void run_inbox(evutil_socket_t inbox_ready, short events, void *context) {
     (void)events;
     struct loop *loop = context;
-    eventfd_t rings;
-    eventfd_read(bell, &rings);
+    eventfd_t wake_ups;
+    eventfd_read(inbox_ready, &wake_ups);
     pthread_mutex_lock(&loop->mutex);
     GQueue tasks = queue_take(&loop->inbox);
     pthread_mutex_unlock(&loop->mutex);
@@ -49,11 +49,11 @@ struct loop *loop_new(void) {
     struct loop *loop = g_new0(struct loop, 1);
     pthread_mutex_init(&loop->mutex, NULL);
     loop->base = event_base_new();
-    int bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    if (!loop->base || bell < 0)
+    int inbox_ready = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (!loop->base || inbox_ready < 0)
         g_error("cannot create an event loop: too few file descriptors");
-    loop->bell = event_new(loop->base, bell, EV_READ | EV_PERSIST, run_inbox, loop);
-    event_add(loop->bell, NULL);
+    loop->inbox_ready = event_new(loop->base, inbox_ready, EV_READ | EV_PERSIST, run_inbox, loop);
+    event_add(loop->inbox_ready, NULL);
     loop->to_wake = g_ptr_array_new();
     loop->wake = evtimer_new(loop->base, wake_others, loop);
     return loop;
@@ -77,7 +77,7 @@ void loop_start(struct loop *loop, const char *thread_name) {
 void loop_post_all(struct loop *loop, GQueue *tasks) {
     pthread_mutex_lock(&loop->mutex);
     bool was_empty = loop->inbox.length == 0;
-    int bell = event_get_fd(loop->bell);
+    int inbox_ready = event_get_fd(loop->inbox_ready);
     for (GList *link; (link = g_queue_pop_head_link(tasks));)
         g_queue_push_tail_link(&loop->inbox, link);
     pthread_mutex_unlock(&loop->mutex);
@@ -86,7 +86,7 @@ void loop_post_all(struct loop *loop, GQueue *tasks) {
         g_ptr_array_add(running_loop->to_wake, loop);
         event_active(running_loop->wake, 0, 0);
     } else if (was_empty) {
-        eventfd_write(bell, 1);
+        eventfd_write(inbox_ready, 1);
     }
 }
 
@@ -118,11 +118,11 @@ void loop_stop(struct loop *loop, gboolean (*is_idle)(void *context), void *cont
 }
 
 void loop_free(struct loop *loop) {
-    int bell = event_get_fd(loop->bell);
-    event_free(loop->bell);
+    int inbox_ready = event_get_fd(loop->inbox_ready);
+    event_free(loop->inbox_ready);
     event_free(loop->wake);
     g_ptr_array_unref(loop->to_wake);
-    close(bell);
+    close(inbox_ready);
     event_base_free(loop->base);
     pthread_mutex_destroy(&loop->mutex);
     g_free(loop);

@@ -39,7 +39,7 @@ static void free_flags(const GOptionEntry *flags) {
 static bool counts_are_valid(const GOptionEntry *flags) {
     for (; flags && flags->long_name; flags++) {
         if (flags->arg == G_OPTION_ARG_INT && *(int *)flags->arg_data < 0) {
-            terminal_fail(VERDICT_USAGE, "--%s cannot be negative", flags->long_name);
+            terminal_fail(EXIT_CODE_USAGE, "--%s cannot be negative", flags->long_name);
             return false;
         }
     }
@@ -60,7 +60,7 @@ static bool parse(const struct usage *usage, const GOptionEntry *common, int arg
     if (g_option_context_parse(options, &argc, &argv, &error))
         return counts_are_valid(common) && counts_are_valid(usage->flags);
     /* The value of a misspelt flag may be a secret. */
-    terminal_fail(VERDICT_USAGE, "%.*s; see %s --help", (int)strcspn(error->message, "="), error->message,
+    terminal_fail(EXIT_CODE_USAGE, "%.*s; see %s --help", (int)strcspn(error->message, "="), error->message,
                   program);
     return false;
 }
@@ -81,25 +81,25 @@ static bool find_token(struct common_flags *common) {
         return true;
     g_autoptr(GError) error = NULL;
     if (common->token)
-        terminal_fail(VERDICT_USAGE, "the token is given both directly and in a file; give one");
+        terminal_fail(EXIT_CODE_USAGE, "the token is given both directly and in a file; give one");
     else if (!g_file_get_contents(common->token_file, &common->token, NULL, &error))
-        terminal_fail(VERDICT_USAGE, "--token-file (PRICED_TOKEN_FILE): %s", error->message);
+        terminal_fail(EXIT_CODE_USAGE, "--token-file (PRICED_TOKEN_FILE): %s", error->message);
     else
         return g_strstrip(common->token) != NULL;
     return false;
 }
 
-static enum verdict connect_and_run(const struct usage *usage, void *flags, struct common_flags *common) {
+static enum exit_code connect_and_run(const struct usage *usage, void *flags, struct common_flags *common) {
     if (!common->operands)
         common->operands = g_new0(char *, 1);
     unsigned count = g_strv_length(common->operands);
     if (count < usage->least || count > usage->most)
-        return terminal_fail(VERDICT_USAGE, "usage: %s [OPTION...]%s%s; see --help", g_get_prgname(),
+        return terminal_fail(EXIT_CODE_USAGE, "usage: %s [OPTION...]%s%s; see --help", g_get_prgname(),
                              *usage->operands ? " " : "", usage->operands);
     default_to_variable(&common->url, "url");
     default_to_variable(&common->ca_file, "ca-file");
     if (!find_token(common))
-        return VERDICT_USAGE;
+        return EXIT_CODE_USAGE;
     struct remote *remote =
         remote_new(&(struct remote_options){.url = common->url ? common->url : DEFAULT_URL,
                                             .token = common->token,
@@ -108,14 +108,14 @@ static enum verdict connect_and_run(const struct usage *usage, void *flags, stru
                                             .retries = common->retries,
                                             .timeout_seconds = common->timeout_seconds});
     if (!remote)
-        return VERDICT_USAGE;
+        return EXIT_CODE_USAGE;
     struct command command = {remote, common->operands, common->list ? common->list : "default",
                               common->json};
-    enum verdict verdict = usage->run(&command, flags);
+    enum exit_code exit_code = usage->run(&command, flags);
     remote_free(remote);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && verdict == VERDICT_OK)
-        return terminal_fail(VERDICT_REFUSED, "cannot write the output: %s", g_strerror(errno));
-    return verdict;
+    if ((fflush(stdout) != 0 || ferror(stdout)) && exit_code == EXIT_CODE_OK)
+        return terminal_fail(EXIT_CODE_REFUSED, "cannot write the output: %s", g_strerror(errno));
+    return exit_code;
 }
 
 int command_run(const struct usage *usage, void *flags, int argc, char **argv) {
@@ -136,17 +136,17 @@ int command_run(const struct usage *usage, void *flags, int argc, char **argv) {
         FLAG_COUNT("timeout", &common.timeout_seconds, timeout_help),
         FLAG_TEXTS(G_OPTION_REMAINING, &common.operands, NULL, NULL),
         {0}};
-    enum verdict verdict =
-        parse(usage, entries, argc, argv) ? connect_and_run(usage, flags, &common) : VERDICT_USAGE;
+    enum exit_code exit_code =
+        parse(usage, entries, argc, argv) ? connect_and_run(usage, flags, &common) : EXIT_CODE_USAGE;
     free_flags(entries);
     free_flags(usage->flags);
-    return (int)verdict;
+    return (int)exit_code;
 }
 
 bool command_read_zone(const char *name, GTimeZone **zone) {
     *zone = name ? g_time_zone_new_identifier(name) : NULL;
     if (name && !*zone)
-        terminal_fail(VERDICT_USAGE, "--timezone: \"%s\" is not a zone like Europe/Berlin, UTC or +08:00",
+        terminal_fail(EXIT_CODE_USAGE, "--timezone: \"%s\" is not a zone like Europe/Berlin, UTC or +08:00",
                       name);
     return *zone || !name;
 }

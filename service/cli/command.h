@@ -25,7 +25,7 @@ struct usage {
     unsigned least, most;      /* how many operands */
     const GOptionEntry *flags; /* or NULL; their texts are freed when the command ends */
     int timeout_seconds;       /* the default of --timeout, if a minute is too short */
-    enum verdict (*run)(const struct command *command, void *flags);
+    enum exit_code (*run)(const struct command *command, void *flags);
 };
 
 /* Reads the command line, and calls `usage->run` with `flags`. Prints the help and exits on --help. */

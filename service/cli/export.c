@@ -1,5 +1,5 @@
-#include "cli/cell.h"
 #include "cli/command.h"
+#include "import/cell.h"
 
 #include <csv.h>
 #include <errno.h>
@@ -36,11 +36,11 @@ static void write_rows(FILE *out, const cJSON *price) {
     } while (sale && (sale = sale->next));
 }
 
-static enum verdict cannot_write(const char *path) {
-    return terminal_fail(VERDICT_REFUSED, "cannot write %s: %s", path, g_strerror(errno));
+static enum exit_code cannot_write(const char *path) {
+    return terminal_fail(EXIT_CODE_REFUSED, "cannot write %s: %s", path, g_strerror(errno));
 }
 
-static enum verdict write_price(void *context, const cJSON *price) {
+static enum exit_code write_price(void *context, const cJSON *price) {
     struct export *export = context;
     begin(export);
     if (export->json)
@@ -49,39 +49,39 @@ static enum verdict write_price(void *context, const cJSON *price) {
         write_rows(export->out, price);
     if (export->progress.label)
         progress_add(&export->progress, 1);
-    return ferror(export->out) ? cannot_write("the export") : VERDICT_OK;
+    return ferror(export->out) ? cannot_write("the export") : EXIT_CODE_OK;
 }
 
-static enum verdict export_to(const struct command *command, FILE *out) {
+static enum exit_code export_to(const struct command *command, FILE *out) {
     struct export export = {
         .out = out, .json = command->json, .progress.label = isatty(fileno(out)) ? NULL : "Exporting"};
-    enum verdict verdict = remote_walk(command->remote, "/prices", "prices", 0, write_price, &export);
+    enum exit_code exit_code = remote_walk(command->remote, "/prices", "prices", 0, write_price, &export);
     progress_clear();
-    if (verdict == VERDICT_OK)
+    if (exit_code == EXIT_CODE_OK)
         begin(&export);
-    return verdict;
+    return exit_code;
 }
 
 /* Writes beside the file and renames, so that a failure leaves the previous export as it was. */
-static enum verdict export_to_file(const struct command *command, const char *path) {
+static enum exit_code export_to_file(const struct command *command, const char *path) {
     struct stat previous = {.st_mode = S_IFREG | 0666};
     if (lstat(path, &previous) == 0 && !S_ISREG(previous.st_mode))
-        return terminal_fail(VERDICT_REFUSED, "%s is not a regular file; redirect the output to it", path);
+        return terminal_fail(EXIT_CODE_REFUSED, "%s is not a regular file; redirect the output to it", path);
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
     int descriptor = g_mkstemp_full(draft, O_WRONLY, (int)(previous.st_mode & 0666));
     FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (!out)
         return cannot_write(path);
-    enum verdict verdict = export_to(command, out);
-    if (verdict == VERDICT_OK && (fflush(out) != 0 || fsync(descriptor) != 0 || rename(draft, path) != 0))
-        verdict = cannot_write(path);
+    enum exit_code exit_code = export_to(command, out);
+    if (exit_code == EXIT_CODE_OK && (fflush(out) != 0 || fsync(descriptor) != 0 || rename(draft, path) != 0))
+        exit_code = cannot_write(path);
     fclose(out);
-    if (verdict != VERDICT_OK)
+    if (exit_code != EXIT_CODE_OK)
         unlink(draft);
-    return verdict;
+    return exit_code;
 }
 
-static enum verdict export_list(const struct command *command, G_GNUC_UNUSED void *flags) {
+static enum exit_code export_list(const struct command *command, G_GNUC_UNUSED void *flags) {
     const char *path = command->operands[0];
     return path && strcmp(path, "-") != 0 ? export_to_file(command, path) : export_to(command, stdout);
 }

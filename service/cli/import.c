@@ -1,6 +1,6 @@
 /* priced import: read the file, check it here, check it with the service, and only then write. */
 #include "base/text.h"
-#include "cli/batch.h"
+#include "cli/batch_name.h"
 #include "cli/command.h"
 #include "cli/upload.h"
 
@@ -16,7 +16,7 @@ struct import {
 };
 
 static bool refuse_flag(const char *message) {
-    terminal_fail(VERDICT_USAGE, "%s", message);
+    terminal_fail(EXIT_CODE_USAGE, "%s", message);
     return false;
 }
 
@@ -53,44 +53,44 @@ static bool read_flags(struct import *import) {
 }
 
 /* A named list has one currency. That of `default` only stands in for a missing one. */
-static enum verdict learn_currency(const struct command *command, struct plan_options *options) {
+static enum exit_code learn_currency(const struct command *command, struct plan_options *options) {
     g_autoptr(cJSON) status = NULL;
-    enum verdict verdict = remote_call(
+    enum exit_code exit_code = remote_call(
         command->remote, (struct exchange){.method = "GET", .path = "/status", .any_list = true}, &status);
-    if (verdict != VERDICT_OK)
-        return verdict;
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
     const cJSON *list = cJSON_GetArrayItem(answer_field(status, "lists"), 0);
     while (list && strcmp(answer_text(list, "name"), command->list) != 0)
         list = list->next;
     if (!list)
-        return terminal_fail(VERDICT_REFUSED, "there is no list \"%s\"; `priced status` shows the lists",
+        return terminal_fail(EXIT_CODE_REFUSED, "there is no list \"%s\"; `priced status` shows the lists",
                              command->list);
     const char *code = answer_text(list, "currency");
     options->likely = currency_find(code, strlen(code));
     if (strcmp(command->list, "default") != 0) {
         if (options->currency && options->currency != options->likely)
-            return terminal_fail(VERDICT_REFUSED, "--currency says %s, but the list %s is in %s",
+            return terminal_fail(EXIT_CODE_REFUSED, "--currency says %s, but the list %s is in %s",
                                  options->currency->code, command->list, code);
         options->currency = options->likely;
         options->currency_source = "the list";
     }
-    options->wishes.currency = options->currency;
-    return VERDICT_OK;
+    options->column_options.currency = options->currency;
+    return EXIT_CODE_OK;
 }
 
-static enum verdict note_price(void *found, G_GNUC_UNUSED const cJSON *price) {
+static enum exit_code note_price(void *found, G_GNUC_UNUSED const cJSON *price) {
     *(bool *)found = true;
-    return VERDICT_OK;
+    return EXIT_CODE_OK;
 }
 
 /* The service can only object because of a price that it has, or one that it lacks and the file relies on.
  * So the first import into a list needs no dry run. */
-static enum verdict check(struct upload *upload, struct preview *preview) {
+static enum exit_code check(struct upload *upload, struct preview *preview) {
     if (preview || !upload->self_reliant)
         return upload_check(upload, preview);
     bool has_prices = false;
-    enum verdict verdict = remote_walk(upload->remote, "/prices", "prices", 1, note_price, &has_prices);
-    return verdict == VERDICT_OK && has_prices ? upload_check(upload, NULL) : verdict;
+    enum exit_code exit_code = remote_walk(upload->remote, "/prices", "prices", 1, note_price, &has_prices);
+    return exit_code == EXIT_CODE_OK && has_prices ? upload_check(upload, NULL) : exit_code;
 }
 
 /* `batch` is NULL if there is nothing to undo, and `preview` unless this is a dry run. */
@@ -123,8 +123,8 @@ static void report(const struct command *command, const struct upload *upload, c
         printf("To undo it: priced revert %s\n", batch);
 }
 
-static enum verdict write_batch(const struct command *command, const struct import *import,
-                                struct upload *upload) {
+static enum exit_code write_batch(const struct command *command, const struct import *import,
+                                  struct upload *upload) {
     g_autofree char *batch = import->batch ? g_strdup(import->batch) : batch_find_unfinished(upload->digest);
     bool continues = batch != NULL;
     if (!continues)
@@ -135,33 +135,34 @@ static enum verdict write_batch(const struct command *command, const struct impo
     if (!continues)
         batch_begin(batch);
 
-    enum verdict verdict = upload_write(upload, batch);
-    if (verdict == VERDICT_OK) {
+    enum exit_code exit_code = upload_write(upload, batch);
+    if (exit_code == EXIT_CODE_OK) {
         batch_forget(batch);
         report(command, upload, continues || upload->wrote ? batch : NULL, NULL);
-    } else if (upload->wrote || (upload->parts->len > 1 && verdict != VERDICT_DENIED)) {
-        verdict = terminal_fail(VERDICT_UNFINISHED,
-                                "the import is not complete. Run it again to finish it, or undo what was "
-                                "written: priced revert %s",
-                                batch);
+    } else if (upload->wrote || (upload->parts->len > 1 && exit_code != EXIT_CODE_DENIED)) {
+        exit_code = terminal_fail(EXIT_CODE_UNFINISHED,
+                                  "the import is not complete. Run it again to finish it, or undo what was "
+                                  "written: priced revert %s",
+                                  batch);
     }
-    return verdict;
+    return exit_code;
 }
 
-static enum verdict send_plan(const struct command *command, const struct import *import, struct plan *plan) {
+static enum exit_code send_plan(const struct command *command, const struct import *import,
+                                struct plan *plan) {
     struct upload upload;
     upload_init(&upload, command->remote, plan, command->list);
     struct preview *preview = import->dry_run ? preview_new((size_t)import->shown) : NULL;
-    enum verdict verdict = plan->faults ? VERDICT_REFUSED : check(&upload, preview);
+    enum exit_code exit_code = plan->faults ? EXIT_CODE_REFUSED : check(&upload, preview);
     if (plan->faults) {
         plan_report_faults(plan);
-        verdict = VERDICT_REFUSED;
+        exit_code = EXIT_CODE_REFUSED;
     } else if (upload.products == 0 && plan->without_price + plan->filtered > 0) {
-        verdict = terminal_fail(VERDICT_REFUSED, "no row%s has a price; nothing was imported",
-                                plan->filtered ? " that --where picks" : "");
-    } else if (verdict == VERDICT_OK && !preview) {
-        verdict = write_batch(command, import, &upload);
-    } else if (verdict == VERDICT_OK) {
+        exit_code = terminal_fail(EXIT_CODE_REFUSED, "no row%s has a price; nothing was imported",
+                                  plan->filtered ? " that --where picks" : "");
+    } else if (exit_code == EXIT_CODE_OK && !preview) {
+        exit_code = write_batch(command, import, &upload);
+    } else if (exit_code == EXIT_CODE_OK) {
         uint64_t changes = upload.tally.created + upload.tally.updated;
         if (!command->json)
             preview_print(preview);
@@ -172,28 +173,28 @@ static enum verdict send_plan(const struct command *command, const struct import
     if (preview)
         preview_free(preview);
     upload_clear(&upload);
-    return verdict;
+    return exit_code;
 }
 
-static enum verdict import_file(const struct command *command, void *flags) {
+static enum exit_code import_file(const struct command *command, void *flags) {
     struct import *import = flags;
     import->options.path = command->operands[0];
     import->options.list = command->list;
     if (!read_flags(import))
-        return VERDICT_USAGE;
+        return EXIT_CODE_USAGE;
     G_GNUC_UNUSED g_autoptr(GTimeZone) zone = import->options.calendar.zone;
-    enum verdict verdict = learn_currency(command, &import->options);
-    if (verdict != VERDICT_OK)
-        return verdict;
+    enum exit_code exit_code = learn_currency(command, &import->options);
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
     struct plan plan;
-    verdict = plan_read(&plan, &import->options) ? send_plan(command, import, &plan) : VERDICT_REFUSED;
+    exit_code = plan_read(&plan, &import->options) ? send_plan(command, import, &plan) : EXIT_CODE_REFUSED;
     plan_clear(&plan);
-    return verdict;
+    return exit_code;
 }
 
 int import_main(int argc, char **argv) {
     struct import import = {.shown = DEFAULT_SHOWN};
-    char **names = import.options.wishes.names;
+    char **names = import.options.column_options.names;
     const GOptionEntry flags[] = {
         FLAG_SWITCH("dry-run", &import.dry_run, "Write nothing; show what would change, largest moves first"),
         FLAG_COUNT("show", &import.shown, "How many changes a dry run lists [50]"),
@@ -206,7 +207,7 @@ int import_main(int argc, char **argv) {
         FLAG_TEXT("sale-end-column", &names[ROLE_SALE_END], "NAME", "The column of sale ends"),
         FLAG_TEXT("compare-at-column", &names[ROLE_FORMER_PRICE], "NAME",
                   "The column of struck-through prices"),
-        FLAG_SWITCH("ignore-sales", &import.options.wishes.ignore_sales,
+        FLAG_SWITCH("ignore-sales", &import.options.column_options.ignore_sales,
                     "Read no sale columns; products keep their sales"),
         FLAG_TEXTS("where", &import.options.conditions, "COLUMN=VALUE",
                    "Take only these rows; may be repeated"),

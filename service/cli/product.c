@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/body.h"
 #include "cli/command.h"
-#include "cli/moment.h"
+#include "import/datetime.h"
 #include "price/key.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 static char *product_path(const char *id, const char *rest) {
     const char *fault = product_id_fault(id, strlen(id));
     if (fault) {
-        terminal_fail(VERDICT_REFUSED, "a product id %s", fault);
+        terminal_fail(EXIT_CODE_REFUSED, "a product id %s", fault);
         return NULL;
     }
     g_autofree char *escaped = g_uri_escape_string(id, NULL, FALSE);
@@ -41,26 +41,26 @@ static void show_price(const struct command *command, struct table *table, const
         table_add(table, "%s", sales);
 }
 
-static enum verdict get(const struct command *command, void *flags) {
+static enum exit_code get(const struct command *command, void *flags) {
     const gboolean *with_sales = flags;
     struct table *table = price_table();
-    enum verdict verdict = VERDICT_OK;
-    for (char **id = command->operands; *id && (verdict == VERDICT_OK || verdict == VERDICT_NOT_FOUND);
-         id++) {
+    enum exit_code exit_code = EXIT_CODE_OK;
+    for (char **id = command->operands;
+         *id && (exit_code == EXIT_CODE_OK || exit_code == EXIT_CODE_NOT_FOUND); id++) {
         g_autofree char *path = product_path(*id, *with_sales ? "?sales=true" : "");
         g_autoptr(cJSON) price = NULL;
-        enum verdict found =
+        enum exit_code found =
             path ? remote_call(command->remote, (struct exchange){.method = "GET", .path = path}, &price)
-                 : VERDICT_REFUSED;
-        if (found == VERDICT_OK)
+                 : EXIT_CODE_REFUSED;
+        if (found == EXIT_CODE_OK)
             show_price(command, table, price);
         else
-            verdict = found;
-        if (found == VERDICT_NOT_FOUND && command->operands[1])
+            exit_code = found;
+        if (found == EXIT_CODE_NOT_FOUND && command->operands[1])
             terminal_note("  Missing: %s", *id);
     }
     table_finish(table);
-    return verdict;
+    return exit_code;
 }
 
 int get_main(int argc, char **argv) {
@@ -87,7 +87,7 @@ static const char *read_sale(const char *text, GTimeZone *zone, struct sale *sal
     g_auto(GStrv) parts = g_strsplit(text, "/", 2);
     if (!parts[0] || money_parse(parts[0], strlen(parts[0]), &sale->price) != MONEY_OK)
         return "must start with an amount such as 79.90";
-    return moment_parse_period(parts[1] ? parts[1] : "", &(struct calendar){.zone = zone}, sale);
+    return datetime_parse_period(parts[1] ? parts[1] : "", &(struct calendar){.zone = zone}, sale);
 }
 
 static bool append_sales(GString *body, const struct set_flags *flags) {
@@ -99,7 +99,7 @@ static bool append_sales(GString *body, const struct set_flags *flags) {
         const char *fault = sales.count == SALES_MAX ? "is one more than a product can have"
                                                      : read_sale(*text, zone, &sales.items[sales.count++]);
         if (fault) {
-            terminal_fail(VERDICT_USAGE, "--sale \"%s\" %s", *text, fault);
+            terminal_fail(EXIT_CODE_USAGE, "--sale \"%s\" %s", *text, fault);
             return false;
         }
     }
@@ -117,57 +117,57 @@ static void append_member(GString *body, const char *name, const char *value) {
 }
 
 /* Only a bulk write takes a version, so this sends `put` as a bulk write of one. */
-static enum verdict put_if_version(const struct command *command, struct exchange put, const char *text,
-                                   cJSON **price) {
+static enum exit_code put_if_version(const struct command *command, struct exchange put, const char *text,
+                                     cJSON **price) {
     guint64 version;
     if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &version, NULL))
-        return terminal_fail(VERDICT_USAGE, "--if-version takes a version as `priced get` shows it, or 0");
+        return terminal_fail(EXIT_CODE_USAGE, "--if-version takes a version as `priced get` shows it, or 0");
     g_autoptr(GString) body = g_string_new("{\"prices\":[{");
     append_member(body, "product_id", command->operands[0]);
     g_string_append_printf(body, "\"if_version\":%" G_GUINT64_FORMAT ",%s]}", version, put.body + 1);
     struct exchange patch = {
         .method = "PATCH", .path = "/prices", .body = body->str, .writes = true, .once = true};
-    enum verdict verdict = remote_call(command->remote, patch, price);
-    if (verdict != VERDICT_OK)
-        return verdict;
+    enum exit_code exit_code = remote_call(command->remote, patch, price);
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
     g_autoptr(cJSON) answer = *price;
     *price = cJSON_DetachItemFromObject(cJSON_GetArrayItem(answer_field(answer, "changes"), 0), "new");
-    return *price ? VERDICT_OK
+    return *price ? EXIT_CODE_OK
                   : remote_call(command->remote, (struct exchange){.method = "GET", .path = put.path}, price);
 }
 
-static enum verdict set(const struct command *command, void *context) {
+static enum exit_code set(const struct command *command, void *context) {
     const struct set_flags *flags = context;
     const char *amount = command->operands[1];
     bool sets_sales = flags->sales || flags->no_sales;
     if (!amount && !sets_sales)
-        return terminal_fail(VERDICT_USAGE, "give a price, --sale or --no-sales");
+        return terminal_fail(EXIT_CODE_USAGE, "give a price, --sale or --no-sales");
     if (flags->sales && flags->no_sales)
-        return terminal_fail(VERDICT_USAGE, "give --sale or --no-sales, not both");
+        return terminal_fail(EXIT_CODE_USAGE, "give --sale or --no-sales, not both");
 
     g_autoptr(GString) body = g_string_new("{");
     append_member(body, flags->regular || sets_sales ? "regular_price" : "price", amount);
     append_member(body, "currency", flags->currency);
     if (sets_sales && !append_sales(body, flags))
-        return VERDICT_USAGE;
+        return EXIT_CODE_USAGE;
     body->str[body->len - 1] = '}';
 
     g_autofree char *path = product_path(command->operands[0], "");
     if (!path)
-        return VERDICT_REFUSED;
+        return EXIT_CODE_REFUSED;
     g_autoptr(cJSON) price = NULL;
     struct exchange put = {.method = "PUT", .path = path, .body = body->str, .writes = true, .once = true};
-    enum verdict verdict = flags->if_version ? put_if_version(command, put, flags->if_version, &price)
-                                             : remote_call(command->remote, put, &price);
-    if (answer_number(price, "status") == 409 && verdict == VERDICT_CONFLICT)
+    enum exit_code exit_code = flags->if_version ? put_if_version(command, put, flags->if_version, &price)
+                                                 : remote_call(command->remote, put, &price);
+    if (answer_number(price, "status") == 409 && exit_code == EXIT_CODE_CONFLICT)
         terminal_note(
             "Add --regular to change the price outside the sale, or --no-sales to end the sale too.");
-    if (verdict == VERDICT_OK) {
+    if (exit_code == EXIT_CODE_OK) {
         struct table *table = price_table();
         show_price(command, table, price);
         table_finish(table);
     }
-    return verdict;
+    return exit_code;
 }
 
 int set_main(int argc, char **argv) {
@@ -194,17 +194,17 @@ int set_main(int argc, char **argv) {
     return command_run(&usage, &chosen, argc, argv);
 }
 
-static enum verdict delete_price(const struct command *command, G_GNUC_UNUSED void *flags) {
+static enum exit_code delete_price(const struct command *command, G_GNUC_UNUSED void *flags) {
     const char *id = command->operands[0];
     g_autofree char *path = product_path(id, "");
     if (!path)
-        return VERDICT_REFUSED;
+        return EXIT_CODE_REFUSED;
     g_autoptr(cJSON) answer = NULL;
-    enum verdict verdict = remote_call(
+    enum exit_code exit_code = remote_call(
         command->remote, (struct exchange){.method = "DELETE", .path = path, .writes = true, .once = true},
         &answer);
-    if (verdict != VERDICT_OK)
-        return verdict;
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
     if (command->json) {
         g_autoptr(cJSON) report = cJSON_CreateObject();
         cJSON_AddStringToObject(report, "product_id", id);
@@ -214,7 +214,7 @@ static enum verdict delete_price(const struct command *command, G_GNUC_UNUSED vo
     } else {
         terminal_note("%s now has no price in the list %s.", id, command->list);
     }
-    return VERDICT_OK;
+    return EXIT_CODE_OK;
 }
 
 int delete_main(int argc, char **argv) {
@@ -232,12 +232,12 @@ struct history {
     uint64_t shown;
 };
 
-static enum verdict show_change(void *context, const cJSON *change) {
+static enum exit_code show_change(void *context, const cJSON *change) {
     struct history *history = context;
     history->shown++;
     if (!history->table) {
         answer_print(stdout, change);
-        return VERDICT_OK;
+        return EXIT_CODE_OK;
     }
     g_autofree char *before = answer_describe_price(answer_field(change, "old"));
     g_autofree char *after = answer_describe_price(answer_field(change, "new"));
@@ -249,23 +249,23 @@ static enum verdict show_change(void *context, const cJSON *change) {
                                  answer_text(change, "batch")};
     for (size_t i = 0; i < G_N_ELEMENTS(cells); i++)
         table_add(history->table, "%s", cells[i]);
-    return VERDICT_OK;
+    return EXIT_CODE_OK;
 }
 
-static enum verdict show_history(const struct command *command, void *context) {
+static enum exit_code show_history(const struct command *command, void *context) {
     struct history *history = context;
     g_autofree char *path = product_path(command->operands[0], "/history");
     if (!path)
-        return VERDICT_REFUSED;
+        return EXIT_CODE_REFUSED;
     history->table = command->json ? NULL : table_new("WHEN\tOLD\tNEW\tWHO\tSOURCE\tBATCH");
-    enum verdict verdict =
+    enum exit_code exit_code =
         remote_walk(command->remote, path, "changes", (uint64_t)history->limit, show_change, history);
     if (history->table)
         table_finish(history->table);
-    if (verdict == VERDICT_OK && history->shown == 0)
-        return terminal_fail(VERDICT_NOT_FOUND, "%s has no history in the list %s", command->operands[0],
+    if (exit_code == EXIT_CODE_OK && history->shown == 0)
+        return terminal_fail(EXIT_CODE_NOT_FOUND, "%s has no history in the list %s", command->operands[0],
                              command->list);
-    return verdict;
+    return exit_code;
 }
 
 int history_main(int argc, char **argv) {

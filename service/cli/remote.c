@@ -31,12 +31,12 @@ struct remote *remote_new(const struct remote_options *options) {
     g_autoptr(GUri) uri = g_uri_parse(options->url, G_URI_FLAGS_ENCODED, NULL);
     if (!uri || !g_strv_contains((const char *const[]){"http", "https", NULL}, g_uri_get_scheme(uri)) ||
         g_uri_get_query(uri) || g_uri_get_fragment(uri)) {
-        terminal_fail(VERDICT_USAGE, "--url (PRICED_URL) must look like http://host:port or https://host");
+        terminal_fail(EXIT_CODE_USAGE, "--url (PRICED_URL) must look like http://host:port or https://host");
         return NULL;
     }
     for (const char *at = options->token; at && *at; at++) {
         if (g_ascii_iscntrl(*at)) {
-            terminal_fail(VERDICT_USAGE, "the token must be one line, without control characters");
+            terminal_fail(EXIT_CODE_USAGE, "the token must be one line, without control characters");
             return NULL;
         }
     }
@@ -156,7 +156,7 @@ static bool transfer_retries(struct remote *remote, struct transfer *transfer, C
     remote->reached |= sent > 0;
     exchange->status = status;
     transfer_read_answer(transfer, result);
-    exchange->in_doubt |= exchange->writes && sent > 0 && leaves_outcome_open(exchange);
+    exchange->outcome_unknown |= exchange->writes && sent > 0 && leaves_outcome_open(exchange);
 
     bool passing = status ? status == 429 || (status >= 502 && status <= 504) : remote->reached;
     if (!passing || transfer->retries >= remote->options.retries)
@@ -169,7 +169,7 @@ static bool transfer_retries(struct remote *remote, struct transfer *transfer, C
 }
 
 /* Hands over the finished requests. False if there were none. */
-static bool collect(struct remote *remote, const struct pipeline *pipeline, enum verdict *verdict) {
+static bool collect(struct remote *remote, const struct pipeline *pipeline, enum exit_code *exit_code) {
     bool any = false;
     int left;
     for (const CURLMsg *message; (message = curl_multi_info_read(remote->multi, &left));) {
@@ -177,30 +177,30 @@ static bool collect(struct remote *remote, const struct pipeline *pipeline, enum
         CURLcode result = message->data.result;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
         curl_multi_remove_handle(remote->multi, transfer->curl);
-        if (*verdict == VERDICT_OK && transfer_retries(remote, transfer, result))
+        if (*exit_code == EXIT_CODE_OK && transfer_retries(remote, transfer, result))
             continue;
         /* After one failure, the others would only say the same. */
-        if (*verdict == VERDICT_OK)
-            *verdict = pipeline->done(pipeline->context, &transfer->exchange);
+        if (*exit_code == EXIT_CODE_OK)
+            *exit_code = pipeline->done(pipeline->context, &transfer->exchange);
         transfer_clear(transfer);
         any = true;
     }
     return any;
 }
 
-enum verdict remote_run(struct remote *remote, const struct pipeline *pipeline) {
+enum exit_code remote_run(struct remote *remote, const struct pipeline *pipeline) {
     enum { TICK_MS = 50 };
     g_autofree struct transfer *transfers = g_new0(struct transfer, pipeline->width);
-    enum verdict verdict = VERDICT_OK;
+    enum exit_code exit_code = EXIT_CODE_OK;
     for (bool more = true;;) {
         size_t busy = 0;
         for (struct transfer *transfer = transfers; transfer < transfers + pipeline->width; transfer++) {
-            if (transfer->retry_at && verdict != VERDICT_OK) {
+            if (transfer->retry_at && exit_code != EXIT_CODE_OK) {
                 transfer_clear(transfer);
             } else if (transfer->retry_at && transfer->retry_at <= clock_ms()) {
                 transfer->retry_at = 0;
                 curl_multi_add_handle(remote->multi, transfer->curl);
-            } else if (!transfer->curl && more && verdict == VERDICT_OK) {
+            } else if (!transfer->curl && more && exit_code == EXIT_CODE_OK) {
                 more = pipeline->next(pipeline->context, &transfer->exchange);
                 if (more)
                     transfer_start(remote, transfer);
@@ -208,42 +208,43 @@ enum verdict remote_run(struct remote *remote, const struct pipeline *pipeline) 
             busy += transfer->curl != NULL;
         }
         if (busy == 0)
-            return verdict;
+            return exit_code;
         int running;
         curl_multi_perform(remote->multi, &running);
-        if (!collect(remote, pipeline, &verdict))
+        if (!collect(remote, pipeline, &exit_code))
             curl_multi_poll(remote->multi, NULL, 0, TICK_MS, NULL);
     }
 }
 
-static enum verdict verdict_of(long status) {
+static enum exit_code exit_code_of(long status) {
     switch (status) {
     case 401:
     case 403:
-        return VERDICT_DENIED;
+        return EXIT_CODE_DENIED;
     case 404:
-        return VERDICT_NOT_FOUND;
+        return EXIT_CODE_NOT_FOUND;
     case 409:
     case 412:
-        return VERDICT_CONFLICT;
+        return EXIT_CODE_CONFLICT;
     default:
-        return status / 100 == 4 && status != 429 ? VERDICT_REFUSED : VERDICT_UNAVAILABLE;
+        return status / 100 == 4 && status != 429 ? EXIT_CODE_REFUSED : EXIT_CODE_UNAVAILABLE;
     }
 }
 
-enum verdict remote_judge(const struct remote *remote, const struct exchange *exchange) {
+enum exit_code remote_judge(const struct remote *remote, const struct exchange *exchange) {
     if (exchange->status / 100 == 2)
-        return VERDICT_OK;
-    enum verdict verdict = verdict_of(exchange->status);
+        return EXIT_CODE_OK;
+    enum exit_code exit_code = exit_code_of(exchange->status);
     const char *detail = answer_text(exchange->answer, "detail");
     if (exchange->status == 0)
-        terminal_fail(verdict, "no answer from %s (--url, PRICED_URL): %s", remote->shown, exchange->trouble);
+        terminal_fail(exit_code, "no answer from %s (--url, PRICED_URL): %s", remote->shown,
+                      exchange->trouble);
     else if (is_priced_problem(exchange->answer) &&
              strcmp(answer_text(exchange->answer, "code"), "route_not_found") != 0)
-        terminal_fail(verdict, "%s", detail);
+        terminal_fail(exit_code, "%s", detail);
     else /* From a proxy, or for a wrong URL, so a 404 does not mean that there is no price. */
-        verdict = terminal_fail(verdict == VERDICT_NOT_FOUND ? VERDICT_UNAVAILABLE : verdict,
-                                "%s answered with status %ld", remote->shown, exchange->status);
+        exit_code = terminal_fail(exit_code == EXIT_CODE_NOT_FOUND ? EXIT_CODE_UNAVAILABLE : exit_code,
+                                  "%s answered with status %ld", remote->shown, exchange->status);
 
     const cJSON *errors = answer_field(exchange->answer, "errors");
     const cJSON *error;
@@ -251,12 +252,12 @@ enum verdict remote_judge(const struct remote *remote, const struct exchange *ex
         if (!strstr(detail, answer_text(error, "detail")))
             terminal_note("  %s: %s", answer_text(error, "pointer"), answer_text(error, "detail"));
     }
-    if (verdict == VERDICT_DENIED && !remote->options.token)
+    if (exit_code == EXIT_CODE_DENIED && !remote->options.token)
         terminal_note("Set PRICED_TOKEN, or give --token-file.");
-    if (!exchange->in_doubt)
-        return verdict;
+    if (!exchange->outcome_unknown)
+        return exit_code;
     terminal_note("The change may have been made. It is safe to run the command again.");
-    return VERDICT_UNFINISHED;
+    return EXIT_CODE_UNFINISHED;
 }
 
 struct single {
@@ -275,35 +276,35 @@ static bool send_single(void *context, struct exchange *exchange) {
     return true;
 }
 
-static enum verdict keep_single(void *context, struct exchange *exchange) {
+static enum exit_code keep_single(void *context, struct exchange *exchange) {
     struct single *single = context;
-    enum verdict verdict = remote_judge(single->remote, exchange);
+    enum exit_code exit_code = remote_judge(single->remote, exchange);
     single->answer = g_steal_pointer(&exchange->answer);
-    return verdict;
+    return exit_code;
 }
 
-enum verdict remote_call(struct remote *remote, struct exchange request, cJSON **answer) {
+enum exit_code remote_call(struct remote *remote, struct exchange request, cJSON **answer) {
     struct single single = {.remote = remote, .request = request};
-    enum verdict verdict = remote_run(remote, &(struct pipeline){1, send_single, keep_single, &single});
+    enum exit_code exit_code = remote_run(remote, &(struct pipeline){1, send_single, keep_single, &single});
     *answer = single.answer;
-    return verdict;
+    return exit_code;
 }
 
-enum verdict remote_walk(struct remote *remote, const char *path, const char *field, uint64_t limit,
-                         enum verdict (*each)(void *context, const cJSON *item), void *context) {
+enum exit_code remote_walk(struct remote *remote, const char *path, const char *field, uint64_t limit,
+                           enum exit_code (*each)(void *context, const cJSON *item), void *context) {
     g_autoptr(GString) after = g_string_new(NULL);
     for (uint64_t left = limit ? limit : UINT64_MAX;;) {
         g_autofree char *page_path =
             g_strdup_printf("%s?limit=%d%s", path, (int)MIN(left, PAGE_SIZE), after->str);
         g_autoptr(cJSON) page = NULL;
-        enum verdict verdict =
+        enum exit_code exit_code =
             remote_call(remote, (struct exchange){.method = "GET", .path = page_path}, &page);
         const cJSON *items = answer_field(page, field);
-        for (const cJSON *item = items ? items->child : NULL; item && left && verdict == VERDICT_OK;
+        for (const cJSON *item = items ? items->child : NULL; item && left && exit_code == EXIT_CODE_OK;
              item = item->next, left--)
-            verdict = each(context, item);
-        if (verdict != VERDICT_OK || left == 0 || !answer_flag(page, "has_more"))
-            return verdict;
+            exit_code = each(context, item);
+        if (exit_code != EXIT_CODE_OK || left == 0 || !answer_flag(page, "has_more"))
+            return exit_code;
         g_string_assign(after, "&after=");
         g_string_append_uri_escaped(after, answer_text(page, "next"), NULL, FALSE);
     }

@@ -25,7 +25,7 @@ struct exchange {
     long status;   /* 0: no answer that could be used, and `trouble` says why */
     cJSON *answer; /* may be NULL unless the status is 200 or 201 */
     char trouble[256];
-    bool in_doubt; /* an attempt at a write ended without saying whether it was applied */
+    bool outcome_unknown; /* an attempt at a write ended without saying whether it was applied */
 };
 
 struct remote;
@@ -35,24 +35,24 @@ struct remote *remote_new(const struct remote_options *options);
 void remote_free(struct remote *remote);
 
 /* Keeps up to `width` requests under way. `next` fills in a request, whose texts are copied at once, or
- * returns false. `done` gets each final answer, in any order. Its first verdict other than VERDICT_OK is the
- * last that it is asked for, and is returned once the requests under way have ended. */
+ * returns false. `done` gets each final answer, in any order. Its first verdict other than EXIT_CODE_OK is
+ * the last that it is asked for, and is returned once the requests under way have ended. */
 struct pipeline {
     size_t width;
     bool (*next)(void *context, struct exchange *exchange);
-    enum verdict (*done)(void *context, struct exchange *exchange);
+    enum exit_code (*done)(void *context, struct exchange *exchange);
     void *context;
 };
 
-enum verdict remote_run(struct remote *remote, const struct pipeline *pipeline);
+enum exit_code remote_run(struct remote *remote, const struct pipeline *pipeline);
 
-/* VERDICT_OK for a success. Otherwise it says what went wrong. */
-enum verdict remote_judge(const struct remote *remote, const struct exchange *exchange);
+/* EXIT_CODE_OK for a success. Otherwise it says what went wrong. */
+enum exit_code remote_judge(const struct remote *remote, const struct exchange *exchange);
 
 /* One request, judged. The caller deletes `*answer`, which is set after a failure too. */
-enum verdict remote_call(struct remote *remote, struct exchange request, cJSON **answer);
+enum exit_code remote_call(struct remote *remote, struct exchange request, cJSON **answer);
 
 /* Follows `next` through the pages at `path`, and gives `each` the items of the array `field`: `limit` of
  * them at most, or all if that is 0. */
-enum verdict remote_walk(struct remote *remote, const char *path, const char *field, uint64_t limit,
-                         enum verdict (*each)(void *context, const cJSON *item), void *context);
+enum exit_code remote_walk(struct remote *remote, const char *path, const char *field, uint64_t limit,
+                           enum exit_code (*each)(void *context, const cJSON *item), void *context);

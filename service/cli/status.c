@@ -41,19 +41,19 @@ static void show_status(const cJSON *status) {
     table_finish(table);
 }
 
-static enum verdict report_status(const struct command *command, G_GNUC_UNUSED void *flags) {
+static enum exit_code report_status(const struct command *command, G_GNUC_UNUSED void *flags) {
     g_autoptr(cJSON) status = NULL;
-    enum verdict verdict = remote_call(
+    enum exit_code exit_code = remote_call(
         command->remote, (struct exchange){.method = "GET", .path = "/status", .any_list = true}, &status);
-    if (verdict != VERDICT_OK)
-        return verdict;
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
     if (command->json)
         answer_print(stdout, status);
     else
         show_status(status);
     bool healthy =
         answer_flag(answer_field(status, "mysql"), "up") && answer_flag(answer_field(status, "redis"), "up");
-    return healthy ? VERDICT_OK : VERDICT_UNAVAILABLE;
+    return healthy ? EXIT_CODE_OK : EXIT_CODE_UNAVAILABLE;
 }
 
 int status_main(int argc, char **argv) {

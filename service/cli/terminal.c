@@ -40,12 +40,12 @@ void terminal_note(const char *format, ...) {
     va_end(values);
 }
 
-enum verdict terminal_fail(enum verdict verdict, const char *format, ...) {
+enum exit_code terminal_fail(enum exit_code exit_code, const char *format, ...) {
     va_list values;
     va_start(values, format);
     print_line(format_escaped("priced: ", format, values));
     va_end(values);
-    return verdict;
+    return exit_code;
 }
 
 const char *terminal_plural(uint64_t count) {

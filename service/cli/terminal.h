@@ -7,15 +7,15 @@
 #include <stdint.h>
 
 /* The exit codes. */
-enum verdict {
-    VERDICT_OK,
-    VERDICT_REFUSED,     /* bad input, or a local file that cannot be used; nothing changed */
-    VERDICT_USAGE,       /* a wrong command line */
-    VERDICT_NOT_FOUND,   /* no such price or batch */
-    VERDICT_DENIED,      /* the token is missing, wrong or read-only */
-    VERDICT_CONFLICT,    /* a condition failed, a sale is running, or a revert skipped products */
-    VERDICT_UNAVAILABLE, /* the service could not be reached or could not serve; nothing changed */
-    VERDICT_UNFINISHED,  /* some or all of a write may stand */
+enum exit_code {
+    EXIT_CODE_OK,
+    EXIT_CODE_REFUSED,     /* bad input, or a local file that cannot be used; nothing changed */
+    EXIT_CODE_USAGE,       /* a wrong command line */
+    EXIT_CODE_NOT_FOUND,   /* no such price or batch */
+    EXIT_CODE_DENIED,      /* the token is missing, wrong or read-only */
+    EXIT_CODE_CONFLICT,    /* a condition failed, a sale is running, or a revert skipped products */
+    EXIT_CODE_UNAVAILABLE, /* the service could not be reached or could not serve; nothing changed */
+    EXIT_CODE_UNFINISHED,  /* some or all of a write may stand */
 };
 
 /* Appends `text` with controls, direction marks and invalid bytes written as \xNN. */
@@ -23,7 +23,7 @@ void terminal_escape(GString *out, const char *text);
 
 /* One line on standard error. terminal_fail() names the program first, and returns `verdict`. */
 G_GNUC_PRINTF(1, 2) void terminal_note(const char *format, ...);
-G_GNUC_PRINTF(2, 3) enum verdict terminal_fail(enum verdict verdict, const char *format, ...);
+G_GNUC_PRINTF(2, 3) enum exit_code terminal_fail(enum exit_code exit_code, const char *format, ...);
 
 /* "" or "s". */
 const char *terminal_plural(uint64_t count);

@@ -30,9 +30,9 @@ static void append_product(GString *out, const struct plan *plan, const struct p
         TEXT_APPEND(out, ",\"regular_price\":");
         body_append_amount(out, product->regular);
     }
-    if (product->tender.currency) {
+    if (product->currency_hint.currency) {
         TEXT_APPEND(out, ",\"currency\":");
-        text_append_json(out, product->tender.currency->code);
+        text_append_json(out, product->currency_hint.currency->code);
     }
     if (plan->sets_sales) {
         g_string_append_c(out, ',');
@@ -57,8 +57,8 @@ void upload_init(struct upload *upload, struct remote *remote, struct plan *plan
             struct product product;
             plan_take_product(plan, &row, &product);
             append_product(body, plan, &product);
-            part.has_symbol |= product.tender.symbol != NULL;
-            upload->self_reliant &= product.has_regular && product.tender.currency;
+            part.has_symbol |= product.currency_hint.symbol != NULL;
+            upload->self_reliant &= product.has_regular && product.currency_hint.currency;
         }
         g_checksum_update(digest, (const guchar *)body->str, (gssize)body->len);
         g_array_append_val(upload->parts, part);
@@ -145,25 +145,26 @@ static void check_symbols(struct plan *plan, const struct part *part, const cJSO
         if (strcmp(product.id, answer_text(change, "product_id")) != 0)
             continue;
         const char *code = answer_text(answer_field(change, "new"), "currency");
-        if (!tender_merge(&product.tender, (struct tender){.currency = currency_find(code, strlen(code))}))
+        if (!currency_hint_merge(&product.currency_hint,
+                                 (struct currency_hint){.currency = currency_find(code, strlen(code))}))
             plan_fault(plan, product.line, "the row is in %s, but \"%s\" would be in %s; give --currency",
-                       tender_name(product.tender), product.id, code);
+                       currency_hint_name(product.currency_hint), product.id, code);
         change = change->next;
     }
 }
 
-static enum verdict take_answer(void *context, struct exchange *exchange) {
+static enum exit_code take_answer(void *context, struct exchange *exchange) {
     struct pass *pass = context;
     struct upload *upload = pass->upload;
     struct part *part = part_at(pass, exchange->tag);
     progress_add(&pass->progress, part->products);
-    upload->wrote |= exchange->in_doubt;
+    upload->wrote |= exchange->outcome_unknown;
     if (exchange->status / 100 == 4 &&
         blame_lines(upload->plan, part, answer_field(exchange->answer, "errors")))
-        return pass->writes ? VERDICT_REFUSED : VERDICT_OK;
-    enum verdict verdict = remote_judge(upload->remote, exchange);
-    if (verdict != VERDICT_OK)
-        return verdict;
+        return pass->writes ? EXIT_CODE_REFUSED : EXIT_CODE_OK;
+    enum exit_code exit_code = remote_judge(upload->remote, exchange);
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
 
     upload->tally.created += answer_number(exchange->answer, "created");
     upload->tally.updated += answer_number(exchange->answer, "updated");
@@ -175,26 +176,26 @@ static enum verdict take_answer(void *context, struct exchange *exchange) {
         check_symbols(upload->plan, part, changes);
     for (const cJSON *change = cJSON_GetArrayItem(changes, 0); change && pass->preview; change = change->next)
         preview_add(pass->preview, change);
-    return VERDICT_OK;
+    return EXIT_CODE_OK;
 }
 
-static enum verdict run_pass(struct pass *pass) {
+static enum exit_code run_pass(struct pass *pass) {
     g_autoptr(GString) body = g_string_new(NULL);
     pass->body = body;
     pass->progress.total = pass->upload->products;
     pass->upload->tally = (struct tally){0};
-    enum verdict verdict =
+    enum exit_code exit_code =
         remote_run(pass->upload->remote, &(struct pipeline){REQUESTS_AT_ONCE, send_part, take_answer, pass});
     progress_clear();
-    return verdict;
+    return exit_code;
 }
 
-enum verdict upload_check(struct upload *upload, struct preview *preview) {
+enum exit_code upload_check(struct upload *upload, struct preview *preview) {
     return run_pass(&(struct pass){
         .upload = upload, .path = "/prices?dry_run=true", .preview = preview, .progress.label = "Checking"});
 }
 
-enum verdict upload_write(struct upload *upload, const char *batch) {
+enum exit_code upload_write(struct upload *upload, const char *batch) {
     g_autofree char *path = g_strconcat("/prices?batch=", batch, NULL);
     return run_pass(
         &(struct pass){.upload = upload, .path = path, .writes = true, .progress.label = "Writing"});

@@ -2,9 +2,9 @@
  * states prices, so sending it twice does no harm. */
 #pragma once
 
-#include "cli/plan.h"
-#include "cli/preview.h"
 #include "cli/remote.h"
+#include "import/plan.h"
+#include "import/preview.h"
 
 struct tally {
     uint64_t created, updated, unchanged;
@@ -26,7 +26,7 @@ void upload_init(struct upload *upload, struct remote *remote, struct plan *plan
 void upload_clear(struct upload *upload);
 
 /* Changes nothing. What the service would refuse becomes faults of the plan. `preview` may be NULL. */
-enum verdict upload_check(struct upload *upload, struct preview *preview);
+enum exit_code upload_check(struct upload *upload, struct preview *preview);
 
 /* Leaves out the parts that a check found unchanged. */
-enum verdict upload_write(struct upload *upload, const char *batch);
+enum exit_code upload_write(struct upload *upload, const char *batch);

@@ -1,6 +1,6 @@
 #include "base/clock.h"
-#include "cli/cell.h"
 #include "cli/command.h"
+#include "import/cell.h"
 #include "price/key.h"
 
 #include <inttypes.h>
@@ -21,9 +21,9 @@ struct warm {
     struct progress progress;
 };
 
-static enum verdict send_waiting(struct warm *warm) {
+static enum exit_code send_waiting(struct warm *warm) {
     if (warm->waiting_count == 0)
-        return VERDICT_OK;
+        return EXIT_CODE_OK;
     int64_t early = warm->next_request_at - clock_us();
     if (early > 0)
         g_usleep((gulong)early);
@@ -36,7 +36,7 @@ static enum verdict send_waiting(struct warm *warm) {
         cJSON_AddBoolToObject(request, "pin", warm->pin);
     g_autofree char *body = cJSON_PrintUnformatted(request);
     g_autoptr(cJSON) answer = NULL;
-    enum verdict verdict = remote_call(
+    enum exit_code exit_code = remote_call(
         warm->remote, (struct exchange){.method = "POST", .path = "/prices/warm", .body = body}, &answer);
     warm->loaded += answer_number(answer, "loaded");
     for (cJSON *id; (id = cJSON_DetachItemFromArray(answer_field(answer, "missing"), 0));)
@@ -44,26 +44,26 @@ static enum verdict send_waiting(struct warm *warm) {
     progress_add(&warm->progress, (uint64_t)warm->waiting_count);
     warm->waiting = cJSON_CreateArray();
     warm->waiting_count = 0;
-    return verdict;
+    return exit_code;
 }
 
-static enum verdict add_id(struct warm *warm, const char *id) {
+static enum exit_code add_id(struct warm *warm, const char *id) {
     cJSON_AddItemToArray(warm->waiting, cJSON_CreateString(id));
     int full = warm->rate > 0 ? MIN(warm->rate, IDS_PER_REQUEST) : IDS_PER_REQUEST;
-    return ++warm->waiting_count == full ? send_waiting(warm) : VERDICT_OK;
+    return ++warm->waiting_count == full ? send_waiting(warm) : EXIT_CODE_OK;
 }
 
-static enum verdict add_listed(void *warm, const cJSON *price) {
+static enum exit_code add_listed(void *warm, const cJSON *price) {
     return add_id(warm, answer_text(price, "product_id"));
 }
 
-static enum verdict read_ids(const char *path, GPtrArray *ids) {
+static enum exit_code read_ids(const char *path, GPtrArray *ids) {
     g_autofree char *text = NULL;
     gsize size;
     g_autoptr(GError) error = NULL;
     if (!g_file_get_contents(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &text, &size, &error))
-        return terminal_fail(VERDICT_REFUSED, "%s", error->message);
-    enum verdict verdict = VERDICT_OK;
+        return terminal_fail(EXIT_CODE_REFUSED, "%s", error->message);
+    enum exit_code exit_code = EXIT_CODE_OK;
     unsigned line = 1;
     for (const char *at = text, *end; at < text + size; at = end + 1, line++) {
         end = memchr(at, '\n', (size_t)(text + size - at));
@@ -71,26 +71,26 @@ static enum verdict read_ids(const char *path, GPtrArray *ids) {
         struct cell cell = cell_trim((struct cell){at, (size_t)(end - at)});
         const char *fault = cell.length ? cell_parse_id(cell, &cell) : NULL;
         if (fault)
-            verdict = terminal_fail(VERDICT_REFUSED, "%s, line %u: a product id %s", path, line, fault);
+            exit_code = terminal_fail(EXIT_CODE_REFUSED, "%s, line %u: a product id %s", path, line, fault);
         else if (cell.length)
             g_ptr_array_add(ids, g_strndup(cell.text, cell.length));
     }
-    return verdict;
+    return exit_code;
 }
 
-static enum verdict add_named(struct warm *warm, char **operands) {
+static enum exit_code add_named(struct warm *warm, char **operands) {
     g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
     for (; *operands; operands++) {
         const char *fault = product_id_fault(*operands, strlen(*operands));
         if (fault)
-            return terminal_fail(VERDICT_REFUSED, "a product id %s", fault);
+            return terminal_fail(EXIT_CODE_REFUSED, "a product id %s", fault);
         g_ptr_array_add(ids, g_strdup(*operands));
     }
-    enum verdict verdict = warm->file ? read_ids(warm->file, ids) : VERDICT_OK;
+    enum exit_code exit_code = warm->file ? read_ids(warm->file, ids) : EXIT_CODE_OK;
     warm->progress.total = ids->len;
-    for (size_t i = 0; i < ids->len && verdict == VERDICT_OK; i++)
-        verdict = add_id(warm, ids->pdata[i]);
-    return verdict;
+    for (size_t i = 0; i < ids->len && exit_code == EXIT_CODE_OK; i++)
+        exit_code = add_id(warm, ids->pdata[i]);
+    return exit_code;
 }
 
 static void report(const struct warm *warm, bool json) {
@@ -113,25 +113,25 @@ static void report(const struct warm *warm, bool json) {
         printf("and %d more, which --json lists\n", missing - MISSING_SHOWN);
 }
 
-static enum verdict warm_up(const struct command *command, void *flags) {
+static enum exit_code warm_up(const struct command *command, void *flags) {
     struct warm *warm = flags;
     if ((command->operands[0] || warm->file) == (bool)warm->all)
-        return terminal_fail(VERDICT_USAGE, "name the products, as ids or with --file, or else give --all");
+        return terminal_fail(EXIT_CODE_USAGE, "name the products, as ids or with --file, or else give --all");
     if (warm->pin && warm->unpin)
-        return terminal_fail(VERDICT_USAGE, "give --pin or --unpin, not both");
+        return terminal_fail(EXIT_CODE_USAGE, "give --pin or --unpin, not both");
     warm->remote = command->remote;
     warm->waiting = cJSON_CreateArray();
     warm->missing = cJSON_CreateArray();
-    enum verdict verdict = warm->all ? remote_walk(warm->remote, "/prices", "prices", 0, add_listed, warm)
-                                     : add_named(warm, command->operands);
-    if (verdict == VERDICT_OK)
-        verdict = send_waiting(warm);
+    enum exit_code exit_code = warm->all ? remote_walk(warm->remote, "/prices", "prices", 0, add_listed, warm)
+                                         : add_named(warm, command->operands);
+    if (exit_code == EXIT_CODE_OK)
+        exit_code = send_waiting(warm);
     progress_clear();
-    if (verdict == VERDICT_OK)
+    if (exit_code == EXIT_CODE_OK)
         report(warm, command->json);
     cJSON_Delete(warm->waiting);
     cJSON_Delete(warm->missing);
-    return verdict;
+    return exit_code;
 }
 
 int warm_main(int argc, char **argv) {

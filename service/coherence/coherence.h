@@ -3,12 +3,12 @@
 
 #include "base/notice.h"
 #include "coherence/floors.h"
+#include "coherence/redis_identity.h"
 #include "coherence/roster.h"
-#include "coherence/trust.h"
 
 enum {
     LEASE_MS = 2000,
-    BEAT_MS = 500,
+    HEARTBEAT_MS = 500,
     CONFLICT_PATIENCE_MS = 3500, /* outlasts the lease and the prefix claim of an instance that has died */
 };
 
@@ -16,13 +16,13 @@ struct coherence {
     uint64_t id; /* random for each start */
     struct floors *floors;
     struct roster *roster;
-    struct trust *trust;
-    struct beat *beat;
+    struct redis_identity *redis_identity;
+    struct heartbeat *heartbeat;
 
     _Atomic int64_t lease_ends_at;
     _Atomic int64_t log_read_at; /* the start of the last good beat */
     int64_t fallback_ms;         /* how long after that it may go on serving from Redis without a lease */
-    atomic_bool beat_failing;
+    atomic_bool heartbeat_failing;
     _Atomic int64_t
         overdue_after; /* a value of `log_read_at` after which a request waited for a beat in vain */
     atomic_bool redis_up, subscribed, has_prefix;
@@ -36,7 +36,7 @@ struct coherence {
 
 /* True when no request should wait for MySQL. The next good beat ends it, whatever thread noticed. */
 static inline bool coherence_mysql_is_down(const struct coherence *coherence) {
-    return coherence->beat_failing || coherence->overdue_after == coherence->log_read_at;
+    return coherence->heartbeat_failing || coherence->overdue_after == coherence->log_read_at;
 }
 
 /* Stops this instance, as SIGTERM would, because its settings clash with those of others. */
@@ -46,12 +46,12 @@ G_GNUC_PRINTF(2, 3) void coherence_refuse_settings(struct coherence *coherence, 
 struct view {
     bool leased;
     bool may_fall_back; /* on Redis's entries, without a lease */
-    uint64_t trust_generation;
+    uint64_t redis_identity_generation;
 };
 
 static inline struct view coherence_view(const struct coherence *coherence, int64_t now) {
     if (now < coherence->lease_ends_at)
         return (struct view){.leased = true};
     return (struct view){.may_fall_back = now < coherence->log_read_at + coherence->fallback_ms,
-                         .trust_generation = trust_generation(coherence->trust)};
+                         .redis_identity_generation = redis_identity_generation(coherence->redis_identity)};
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    STILL_MS = 2 * BEAT_MS + 200, /* a roster that stands still for this long has nobody behind it */
+    STILL_MS = 2 * HEARTBEAT_MS + 200, /* a roster that stands still for this long has nobody behind it */
     CONFLICT_MS = 2 * STILL_MS,
     JUST_CREATED_S = 2,
     LONGEST_RESTORE_S = 86400,
@@ -97,7 +97,7 @@ bool epoch_guard_check(struct epoch_guard *guard, struct db *db, const struct co
     /* With an unbroken lease this instance has applied every acknowledged write, so it can tell whether even
      * a new counter has lost one. A dump also takes back the instance's own beats. */
     bool stayed = same_process(&found, known);
-    bool unbroken = stayed && !coherence->beat_failing && clock_ms() < coherence->log_read_at + LEASE_MS;
+    bool unbroken = stayed && !coherence->heartbeat_failing && clock_ms() < coherence->log_read_at + LEASE_MS;
     guard->saw_restore = stayed && (guard->saw_restore || (unbroken && found.own_beat < beat));
     if (found.owned_by_counter || (unbroken && same_owner(&found, known)))
         return judge_new_tables(guard, db, coherence, &found);
@@ -112,7 +112,7 @@ bool epoch_guard_check(struct epoch_guard *guard, struct db *db, const struct co
 
 bool epoch_guard_check_if_due(struct epoch_guard *guard, struct db *db, const struct coherence *coherence,
                               uint64_t beat) {
-    bool recent =
-        guard->checked_at && !coherence->beat_failing && clock_ms() - guard->checked_at < BEAT_MS / 2;
+    bool recent = guard->checked_at && !coherence->heartbeat_failing &&
+                  clock_ms() - guard->checked_at < HEARTBEAT_MS / 2;
     return recent || epoch_guard_check(guard, db, coherence, beat);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "coherence/coherence.h"
-#include "mysql/identity.h"
+#include "mysql/client/identity.h"
 
 /* Start from all zeros. */
 struct epoch_guard {

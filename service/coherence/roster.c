@@ -124,7 +124,7 @@ void roster_acknowledge(struct roster *roster, uint64_t id, uint64_t epoch, uint
 
 /* A beat that the read after the commit did not show reads the log later still, and finds the change. So only
  * leases from the beats seen so far are in doubt, and a dead instance delays writes once, not one by one. */
-int64_t roster_doubt_ends_at(struct roster *roster, struct position change, int64_t committed_at) {
+int64_t roster_stale_until(struct roster *roster, struct position change, int64_t committed_at) {
     int64_t ends_at = 0;
     pthread_mutex_lock(&roster->mutex);
     for (unsigned i = 0; i < roster->members->len; i++) {

@@ -23,7 +23,7 @@ void roster_acknowledge(struct roster *roster, uint64_t id, uint64_t epoch, uint
 /* The time until which some instance may still serve what `change` replaced; 0 once all have applied it.
  * ROSTER_NEVER while one that uses another Redis has not: without a lease, it would go on serving from there.
  * The table must have been observed after the commit, which was over by `committed_at`. */
-int64_t roster_doubt_ends_at(struct roster *roster, struct position change, int64_t committed_at);
+int64_t roster_stale_until(struct roster *roster, struct position change, int64_t committed_at);
 
 enum roster_filter {
     ROSTER_BEATING,

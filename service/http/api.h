@@ -1,7 +1,7 @@
 /* What the handlers work with. It outlives the HTTP server. */
 #pragma once
 
-#include "http/auth.h"
+#include "http/server/auth.h"
 #include "price/lists.h"
 #include "read/read.h"
 #include "write/write.h"

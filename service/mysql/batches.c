@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,7 +13,7 @@
 
 /* A further statement about one edit. Each stops at its first row, so a product's long history costs nothing.
  */
-struct doubt {
+struct follow_up {
     struct edit *edit;
     bool about_later_row; /* otherwise about the start of its run */
 };
@@ -24,7 +24,7 @@ struct reading {
     bool damaged;
     bool continues_run[BATCH_CHUNK];
     GString *sql; /* the doubts' statements */
-    GArray *doubts;
+    GArray *follow_ups;
 };
 
 /* This comes after any read of the rows. The pruner notes a batch before it deletes, and drops the note only
@@ -58,10 +58,10 @@ static void take_restored(struct reading *reading, const struct db_row *row, str
 }
 
 /* Adds a statement about the batch's other rows for the edit's product. */
-static void add_doubt(struct reading *reading, struct edit *edit, bool about_later_row) {
+static void add_follow_up(struct reading *reading, struct edit *edit, bool about_later_row) {
     GString *sql = reading->sql;
-    struct doubt doubt = {edit, about_later_row};
-    g_array_append_val(reading->doubts, doubt);
+    struct follow_up follow_up = {edit, about_later_row};
+    g_array_append_val(reading->follow_ups, follow_up);
     g_string_append_printf(sql,
                            "%sSELECT " OLD_COLUMNS
                            " FROM price_changes c FORCE INDEX (by_product) " JOIN_PREVIOUS
@@ -99,23 +99,23 @@ static void take_change(void *context, const struct db_row *row) {
                               .if_version = reading->position};
         take_restored(reading, row, edit);
         if (!sql_number(row, IS_LAST))
-            add_doubt(reading, edit, true);
+            add_follow_up(reading, edit, true);
     }
 }
 
 static void take_answer(void *context, const struct db_row *row) {
     struct reading *reading = context;
-    const struct doubt *doubt = &g_array_index(reading->doubts, struct doubt, row->statement);
-    if (doubt->about_later_row)
-        doubt->edit->has_if_version = false;
+    const struct follow_up *follow_up = &g_array_index(reading->follow_ups, struct follow_up, row->statement);
+    if (follow_up->about_later_row)
+        follow_up->edit->has_if_version = false;
     else
-        take_restored(reading, row, doubt->edit);
+        take_restored(reading, row, follow_up->edit);
 }
 
-static enum db_result settle_doubts(struct db *db, struct reading *reading) {
+static enum db_result run_follow_ups(struct db *db, struct reading *reading) {
     enum db_result result =
-        reading->doubts->len ? db_query(db, reading->sql->str, take_answer, reading) : DB_OK;
-    g_array_set_size(reading->doubts, 0);
+        reading->follow_ups->len ? db_query(db, reading->sql->str, take_answer, reading) : DB_OK;
+    g_array_set_size(reading->follow_ups, 0);
     g_string_truncate(reading->sql, 0);
     return result;
 }
@@ -129,7 +129,7 @@ static void keep_last_rows(struct reading *reading) {
             continue;
         walk->edits[kept] = walk->edits[i];
         if (reading->continues_run[i])
-            add_doubt(reading, &walk->edits[kept], false);
+            add_follow_up(reading, &walk->edits[kept], false);
         kept++;
     }
     walk->count = kept;
@@ -149,16 +149,16 @@ enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk) {
         sql, " AND c.revision > %" PRIu64 " AND c.revision <= %" PRIu64 " ORDER BY c.revision LIMIT %d",
         walk->position, walk->last, BATCH_CHUNK);
     g_autoptr(GString) further = g_string_new(NULL);
-    g_autoptr(GArray) doubts = g_array_new(FALSE, FALSE, sizeof(struct doubt));
-    struct reading reading = {.walk = walk, .position = walk->last, .sql = further, .doubts = doubts};
+    g_autoptr(GArray) follow_ups = g_array_new(FALSE, FALSE, sizeof(struct follow_up));
+    struct reading reading = {.walk = walk, .position = walk->last, .sql = further, .follow_ups = follow_ups};
     g_string_chunk_clear(walk->texts);
     walk->count = 0;
     enum db_result result = db_query(db, sql->str, take_change, &reading);
     if (result == DB_OK)
-        result = settle_doubts(db, &reading);
+        result = run_follow_ups(db, &reading);
     keep_last_rows(&reading);
     if (result == DB_OK)
-        result = settle_doubts(db, &reading);
+        result = run_follow_ups(db, &reading);
     if (reading.damaged) {
         LOG(LOG_ERROR, "a row of price_changes is damaged", "batch", walk->name);
         return DB_REFUSED;
@@ -178,7 +178,7 @@ enum db_result batches_note_pruning(struct db *db, uint64_t revision) {
 }
 
 struct claim {
-    struct ledger_receipt *receipt;
+    struct idempotency_record *receipt;
     GStringChunk *texts;
 };
 
@@ -186,30 +186,30 @@ static void take_receipt(void *context, const struct db_row *row) {
     const struct claim *claim = context;
     claim->receipt->found = true;
     claim->receipt->same_request =
-        memcmp(claim->receipt->request_hash, row->cells[0], RECEIPT_HASH_SIZE) == 0;
+        memcmp(claim->receipt->request_hash, row->cells[0], IDEMPOTENCY_HASH_SIZE) == 0;
     claim->receipt->head = sql_number(row, 1);
     claim->receipt->outcome = g_string_chunk_insert(claim->texts, row->cells[2]);
 }
 
-enum db_result batches_claim(struct db *db, struct ledger_receipt *receipt, GStringChunk *texts) {
+enum db_result batches_claim(struct db *db, struct idempotency_record *receipt, GStringChunk *texts) {
     g_autoptr(GString) sql = g_string_new(NULL);
     if (receipt->head) {
         TEXT_APPEND(sql, "INSERT IGNORE INTO price_idempotency (key_hash, request_hash, created_at_ms, head, "
                          "outcome) VALUES (");
-        sql_append_bytes(sql, receipt->key_hash, RECEIPT_HASH_SIZE);
+        sql_append_bytes(sql, receipt->key_hash, IDEMPOTENCY_HASH_SIZE);
         g_string_append_c(sql, ',');
-        sql_append_bytes(sql, receipt->request_hash, RECEIPT_HASH_SIZE);
+        sql_append_bytes(sql, receipt->request_hash, IDEMPOTENCY_HASH_SIZE);
         g_string_append_printf(sql, ",%" PRId64 ",%" PRIu64 ",'');", clock_wall_ms(), receipt->head);
     }
     TEXT_APPEND(sql, "SELECT request_hash, head, outcome FROM price_idempotency WHERE key_hash = ");
-    sql_append_bytes(sql, receipt->key_hash, RECEIPT_HASH_SIZE);
+    sql_append_bytes(sql, receipt->key_hash, IDEMPOTENCY_HASH_SIZE);
     return db_query(db, sql->str, take_receipt, &(struct claim){receipt, texts});
 }
 
-enum db_result batches_settle(struct db *db, const struct ledger_receipt *receipt) {
+enum db_result batches_settle(struct db *db, const struct idempotency_record *receipt) {
     g_autoptr(GString) sql = g_string_new("UPDATE price_idempotency SET outcome = ");
     sql_append_text(sql, receipt->outcome);
     TEXT_APPEND(sql, " WHERE outcome = '' AND key_hash = ");
-    sql_append_bytes(sql, receipt->key_hash, RECEIPT_HASH_SIZE);
+    sql_append_bytes(sql, receipt->key_hash, IDEMPOTENCY_HASH_SIZE);
     return db_query(db, sql->str, NULL, NULL);
 }

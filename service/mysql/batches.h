@@ -1,7 +1,7 @@
 /* What a revert reads and keeps: a batch's rows in the log, and its own receipt. */
 #pragma once
 
-#include "mysql/ledger.h"
+#include "mysql/write_txn.h"
 #include "price/edit.h"
 
 enum { BATCH_CHUNK = 1000 };
@@ -32,8 +32,9 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result batches_note_pruning(struct db *db, uin
 
 /* Stores the receipt with an empty outcome, unless its key is taken or its `head` is 0, and then reads
  * whatever the key has. The outcome goes into `texts`. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result batches_claim(struct db *db, struct ledger_receipt *receipt,
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_claim(struct db *db, struct idempotency_record *receipt,
                                                        GStringChunk *texts);
 
 /* Gives a claimed receipt its outcome, unless it has one. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result batches_settle(struct db *db, const struct ledger_receipt *receipt);
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_settle(struct db *db,
+                                                        const struct idempotency_record *receipt);

@@ -1,7 +1,7 @@
 /* The change log as the instances follow it, and its epochs. */
 #pragma once
 
-#include "mysql/db.h"
+#include "mysql/client/db.h"
 #include "price/position.h"
 
 /* Lists are told apart by a hash. Two that share a slot cost their followers queries, never a change. */

@@ -1,6 +1,6 @@
 #include "mysql/instances.h"
 
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 #include <inttypes.h>
 #include <string.h>

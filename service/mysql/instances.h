@@ -1,7 +1,7 @@
 /* The roster's table. */
 #pragma once
 
-#include "mysql/db.h"
+#include "mysql/client/db.h"
 
 enum { INSTANCE_NAME_SIZE = 129 };
 

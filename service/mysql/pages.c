@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 #include <inttypes.h>
 
@@ -80,7 +80,7 @@ static void take_change(void *context, const struct db_row *row) {
         return;
     page->cursor = cursor_of(row);
     char storage[KEY_SIZE];
-    struct ledger_change change = {.author = {row->cells[SOURCE], row->cells[ACTOR], row->cells[BATCH]}};
+    struct price_change change = {.author = {row->cells[SOURCE], row->cells[ACTOR], row->cells[BATCH]}};
     if (sql_key(row, KEY, &change.key, storage) && sql_price(row, NEW, &change.after) &&
         sql_price(row, OLD, &change.before)) {
         page->count++;

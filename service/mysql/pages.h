@@ -1,7 +1,7 @@
 /* Pages of the feed, of a product's history and of a list. Each costs the same however long the log is. */
 #pragma once
 
-#include "mysql/ledger.h"
+#include "mysql/write_txn.h"
 
 /* A row of the log. It stays good for as long as that row exists. With no nonce, it is none. */
 struct cursor {
@@ -15,7 +15,7 @@ struct page {
     /* The question. What the callbacks are given lasts only for the call. */
     const char *list;
     unsigned limit;
-    void (*on_change)(void *context, const struct ledger_change *change);
+    void (*on_change)(void *context, const struct price_change *change);
     void (*on_price)(void *context, struct key key, const struct price *price);
     void *context;
 

@@ -1,6 +1,6 @@
 #include "mysql/pins.h"
 
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 static void read_pin(void *texts, const struct db_row *row) {
     char storage[KEY_SIZE];

@@ -1,7 +1,7 @@
 /* The table of products that are kept loaded. */
 #pragma once
 
-#include "mysql/db.h"
+#include "mysql/client/db.h"
 
 enum { MOST_PINS = 10000 };
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "mysql/batches.h"
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 #include <inttypes.h>
 
@@ -28,7 +28,7 @@ static void add_receipt(void *context, const struct db_row *row) {
 }
 
 /* Deleting by primary key locks no range in which a write would insert. */
-bool retention_prune_receipts(struct db *db, int64_t age_ms) {
+bool retention_prune_idempotency_keys(struct db *db, int64_t age_ms) {
     g_autofree char *old = older_than("created_at_ms", age_ms);
     g_autofree char *query =
         g_strdup_printf("/* prune */ SELECT key_hash FROM price_idempotency WHERE %s LIMIT %d", old, BATCH);

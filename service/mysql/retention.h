@@ -1,9 +1,9 @@
 /* Deletes what is no longer kept, one small transaction a call. Each returns whether more may be due. */
 #pragma once
 
-#include "mysql/db.h"
+#include "mysql/client/db.h"
 
-bool retention_prune_receipts(struct db *db, int64_t age_ms);
+bool retention_prune_idempotency_keys(struct db *db, int64_t age_ms);
 
 /* The log is left without a gap and with its head, since an instance takes either for a restore. */
 bool retention_prune_history(struct db *db, int64_t age_ms);

@@ -1,6 +1,6 @@
 #include "mysql/sample.h"
 
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 #include "price/entry.h"
 
 static void add_name(void *names, const struct db_row *row) {

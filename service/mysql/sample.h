@@ -1,7 +1,7 @@
 /* What the audit reads. Names are "list:id" texts, in arrays that free them. */
 #pragma once
 
-#include "mysql/db.h"
+#include "mysql/client/db.h"
 
 /* Appends the names of the next states after the name `after`, which it advances, and empties at the end. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result sample_walk(struct db *db, char after[static KEY_SIZE], size_t most,

@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "base/settings.h"
 #include "base/util.h"
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mysql/db.h"
+#include "mysql/client/db.h"
 
 /* Checks that the tables are priced's own and current, after migrating them if `may_migrate`. Waits up to
  * 30 s for a server that is still starting. Safe to run from several processes at once. */

@@ -1,7 +1,7 @@
 #include "mysql/states.h"
 
 #include "base/log.h"
-#include "mysql/sql.h"
+#include "mysql/client/sql.h"
 
 enum { EPOCH = 7, HEAD, SAME_SERVER, READ_ONLY };
 

@@ -1,7 +1,7 @@
 /* Loads: products' last logged states, with the revision as of which they are true. */
 #pragma once
 
-#include "mysql/db.h"
+#include "mysql/client/db.h"
 #include "price/entry.h"
 
 struct state_load {

@@ -4,25 +4,25 @@
 
 #include <pthread.h>
 
-enum { MOST_SUSPECTS = 100000 };
+enum { MOST_PENDING_EDITS = 100000 };
 
 struct backlog {
     pthread_mutex_t mutex;
-    GHashTable *suspects;
+    GHashTable *pending_edits;
     GQueue lanes[LANES];
 };
 
 struct backlog *backlog_new(void) {
     struct backlog *backlog = g_new0(struct backlog, 1);
     pthread_mutex_init(&backlog->mutex, NULL);
-    backlog->suspects = key_table_new();
+    backlog->pending_edits = key_table_new();
     return backlog;
 }
 
 void backlog_free(struct backlog *backlog) {
     for (enum lane lane = 0; lane < LANES; lane++)
-        g_ptr_array_unref(backlog_take(backlog, lane, MOST_SUSPECTS));
-    g_hash_table_unref(backlog->suspects);
+        g_ptr_array_unref(backlog_take(backlog, lane, MOST_PENDING_EDITS));
+    g_hash_table_unref(backlog->pending_edits);
     pthread_mutex_destroy(&backlog->mutex);
     g_free(backlog);
 }
@@ -32,27 +32,27 @@ static void drop_one(struct backlog *backlog) {
     for (enum lane lane = 0; lane < LANES; lane++)
         if (backlog->lanes[lane].length > longest->length)
             longest = &backlog->lanes[lane];
-    struct suspect *suspect = queue_pop(longest);
-    g_hash_table_remove(backlog->suspects, &suspect->key);
-    g_free(suspect);
+    struct pending_edit *pending_edit = queue_pop(longest);
+    g_hash_table_remove(backlog->pending_edits, &pending_edit->key);
+    g_free(pending_edit);
 }
 
 bool backlog_add(struct backlog *backlog, enum lane lane, struct key key, int64_t since) {
     pthread_mutex_lock(&backlog->mutex);
-    struct suspect *suspect = g_hash_table_lookup(backlog->suspects, &key);
-    bool fits = suspect || g_hash_table_size(backlog->suspects) < MOST_SUSPECTS;
+    struct pending_edit *pending_edit = g_hash_table_lookup(backlog->pending_edits, &key);
+    bool fits = pending_edit || g_hash_table_size(backlog->pending_edits) < MOST_PENDING_EDITS;
     if (!fits && lane == LANE_LIVE)
         drop_one(backlog);
-    if (!suspect && (fits || lane == LANE_LIVE)) {
-        suspect = g_malloc(sizeof *suspect + key.length + 1);
-        *suspect = (struct suspect){.lane = lane, .since = since};
-        suspect->key = key_copy_to(key, suspect->storage);
-        g_hash_table_insert(backlog->suspects, &suspect->key, suspect);
-        queue_push(&backlog->lanes[lane], &suspect->link, suspect);
-    } else if (suspect && lane == LANE_LIVE) {
-        g_queue_unlink(&backlog->lanes[suspect->lane], &suspect->link);
-        suspect->lane = lane;
-        queue_push(&backlog->lanes[lane], &suspect->link, suspect);
+    if (!pending_edit && (fits || lane == LANE_LIVE)) {
+        pending_edit = g_malloc(sizeof *pending_edit + key.length + 1);
+        *pending_edit = (struct pending_edit){.lane = lane, .since = since};
+        pending_edit->key = key_copy_to(key, pending_edit->storage);
+        g_hash_table_insert(backlog->pending_edits, &pending_edit->key, pending_edit);
+        queue_push(&backlog->lanes[lane], &pending_edit->link, pending_edit);
+    } else if (pending_edit && lane == LANE_LIVE) {
+        g_queue_unlink(&backlog->lanes[pending_edit->lane], &pending_edit->link);
+        pending_edit->lane = lane;
+        queue_push(&backlog->lanes[lane], &pending_edit->link, pending_edit);
     }
     pthread_mutex_unlock(&backlog->mutex);
     return fits;
@@ -65,11 +65,11 @@ GPtrArray *backlog_take(struct backlog *backlog, enum lane lane, size_t most) {
     for (GList *link = queue->head; link && taken->len < most;) {
         if (taken->len == most / 2 && queue->length > most - taken->len)
             link = g_queue_peek_nth_link(queue, queue->length - (guint)(most - taken->len));
-        struct suspect *suspect = link->data;
+        struct pending_edit *pending_edit = link->data;
         link = link->next;
-        g_queue_unlink(queue, &suspect->link);
-        g_hash_table_remove(backlog->suspects, &suspect->key);
-        g_ptr_array_add(taken, suspect);
+        g_queue_unlink(queue, &pending_edit->link);
+        g_hash_table_remove(backlog->pending_edits, &pending_edit->key);
+        g_ptr_array_add(taken, pending_edit);
     }
     pthread_mutex_unlock(&backlog->mutex);
     return taken;
@@ -86,7 +86,7 @@ int64_t backlog_oldest(struct backlog *backlog, int64_t otherwise) {
     pthread_mutex_lock(&backlog->mutex);
     for (enum lane lane = 0; lane < LANES; lane++)
         for (const GList *link = backlog->lanes[lane].head; link; link = link->next)
-            otherwise = MIN(otherwise, ((const struct suspect *)link->data)->since);
+            otherwise = MIN(otherwise, ((const struct pending_edit *)link->data)->since);
     pthread_mutex_unlock(&backlog->mutex);
     return otherwise;
 }

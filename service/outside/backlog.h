@@ -11,7 +11,7 @@ enum lane {
     LANES,
 };
 
-struct suspect {
+struct pending_edit {
     GList link;
     enum lane lane;
     int64_t since; /* the earliest that the edit can have been made, by clock_ms() */

@@ -7,11 +7,11 @@
  * One elected instance follows, sweeps and prunes. Every instance audits. */
 #pragma once
 
-#include "coherence/gossip.h"
+#include "coherence/pubsub.h"
 #include "read/read.h"
 
 struct outside *outside_start(const struct read_path *path, struct db_server *mysql, struct steps *steps,
-                              struct gossip *gossip);
+                              struct pubsub *pubsub);
 
 /* While the beat and the core loop still run. */
 void outside_stop(struct outside *outside);

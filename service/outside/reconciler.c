@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "mysql/duty.h"
-#include "outside/watch.h"
+#include "mysql/leader_lock.h"
+#include "outside/outside_state.h"
 #include "write/commit.h"
 
 enum {
@@ -17,7 +17,7 @@ enum {
 };
 
 struct reconciler {
-    struct watch *watch;
+    struct outside_state *state;
     struct db *db;
     int64_t election_at, paused_until, live_at, retry_at, retry_ms;
     bool restoring;
@@ -30,46 +30,47 @@ static void commit_in_parts(struct reconciler *reconciler, enum lane lane, struc
                             size_t count) {
     if (lane != LANE_LIVE)
         serve_lane(reconciler, LANE_LIVE);
-    if (commit_together(reconciler->watch->coherence, reconciler->db, writes, count))
+    if (commit_together(reconciler->state->coherence, reconciler->db, writes, count))
         return;
     commit_in_parts(reconciler, lane, writes, count / 2);
     commit_in_parts(reconciler, lane, writes + count / 2, count - count / 2);
 }
 
-static void try_later(struct reconciler *reconciler, const struct suspect *suspect) {
-    bool fresh = suspect->lane == LANE_LIVE && clock_ms() - suspect->since < FRESH_MS;
-    watch_suspect(reconciler->watch, fresh ? LANE_LIVE : LANE_HELD, suspect->key, suspect->since);
+static void try_later(struct reconciler *reconciler, const struct pending_edit *pending_edit) {
+    bool fresh = pending_edit->lane == LANE_LIVE && clock_ms() - pending_edit->since < FRESH_MS;
+    outside_enqueue(reconciler->state, fresh ? LANE_LIVE : LANE_HELD, pending_edit->key, pending_edit->since);
     if (fresh)
         reconciler->live_at = clock_ms() + FIRST_RETRY_MS;
 }
 
 /* Each product is a write of its own, so that a held row keeps back no other. Returns how many are done. */
-static size_t reconcile(struct reconciler *reconciler, enum lane lane, const GPtrArray *suspects) {
-    struct watch *watch = reconciler->watch;
-    g_autofree struct edit *edits = g_new(struct edit, suspects->len);
-    g_autofree struct write *writes = g_new(struct write, suspects->len);
-    g_autofree struct write **group = g_new(struct write *, suspects->len);
-    struct key *done = g_new(struct key, suspects->len);
+static size_t reconcile(struct reconciler *reconciler, enum lane lane, const GPtrArray *pending_edits) {
+    struct outside_state *state = reconciler->state;
+    g_autofree struct edit *edits = g_new(struct edit, pending_edits->len);
+    g_autofree struct write *writes = g_new(struct write, pending_edits->len);
+    g_autofree struct write **group = g_new(struct write *, pending_edits->len);
+    struct key *done = g_new(struct key, pending_edits->len);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
-    for (unsigned i = 0; i < suspects->len; i++) {
-        edits[i] = (struct edit){.key = ((struct suspect *)suspects->pdata[i])->key, .kind = EDIT_RECONCILE};
+    for (unsigned i = 0; i < pending_edits->len; i++) {
+        edits[i] = (struct edit){.key = ((struct pending_edit *)pending_edits->pdata[i])->key,
+                                 .kind = EDIT_RECONCILE};
         writes[i] = (struct write){.edits = &edits[i], .count = 1, .texts = texts};
         group[i] = &writes[i];
     }
-    commit_in_parts(reconciler, lane, group, suspects->len);
+    commit_in_parts(reconciler, lane, group, pending_edits->len);
 
     size_t count = 0;
     struct position head = {0};
-    for (unsigned i = 0; i < suspects->len; i++) {
-        const struct suspect *suspect = suspects->pdata[i];
+    for (unsigned i = 0; i < pending_edits->len; i++) {
+        const struct pending_edit *pending_edit = pending_edits->pdata[i];
         if (writes[i].result != WRITE_OK) {
-            try_later(reconciler, suspect);
+            try_later(reconciler, pending_edit);
             continue;
         }
-        done[count++] = suspect->key;
+        done[count++] = pending_edit->key;
         head = writes[i].head;
     }
-    errands_forget(watch->errands, head, done, count);
+    redis_calls_delete(state->redis_calls, head, done, count);
     g_free(done);
     metric_add(METRIC_RECONCILED, (int64_t)count);
     return count;
@@ -78,7 +79,7 @@ static size_t reconcile(struct reconciler *reconciler, enum lane lane, const GPt
 /* Halfway through a restore the tables disagree, and to log that would end sales and break the restore. */
 static bool may_write(struct reconciler *reconciler) {
     bool restoring = false;
-    bool answered = duty_detect_restore(reconciler->db, &restoring) == DB_OK;
+    bool answered = restore_detect(reconciler->db, &restoring) == DB_OK;
     if (restoring && !reconciler->restoring)
         LOG(LOG_WARN, "the tables are being replaced; outside edits wait");
     reconciler->restoring = restoring;
@@ -88,36 +89,36 @@ static bool may_write(struct reconciler *reconciler) {
 }
 
 static int64_t due_at(const struct reconciler *reconciler, enum lane lane) {
-    if (backlog_length(reconciler->watch->backlog, lane) == 0)
+    if (backlog_length(reconciler->state->backlog, lane) == 0)
         return INT64_MAX;
     int64_t rested_at = lane == LANE_LIVE ? reconciler->live_at : 0;
     return MAX(reconciler->paused_until, lane == LANE_HELD ? reconciler->retry_at : rested_at);
 }
 
 static void serve_lane(struct reconciler *reconciler, enum lane lane) {
-    struct watch *watch = reconciler->watch;
+    struct outside_state *state = reconciler->state;
     if (due_at(reconciler, lane) > clock_ms() || !may_write(reconciler))
         return;
-    bool had_held = backlog_length(watch->backlog, LANE_HELD) > 0;
-    g_autoptr(GPtrArray) suspects =
-        backlog_take(watch->backlog, lane, lane == LANE_HELD ? HELD_BATCH : BATCH);
-    size_t done = suspects->len ? reconcile(reconciler, lane, suspects) : 0;
+    bool had_held = backlog_length(state->backlog, LANE_HELD) > 0;
+    g_autoptr(GPtrArray) pending_edits =
+        backlog_take(state->backlog, lane, lane == LANE_HELD ? HELD_BATCH : BATCH);
+    size_t done = pending_edits->len ? reconcile(reconciler, lane, pending_edits) : 0;
     if (lane == LANE_HELD || !had_held) {
         bool stuck = lane == LANE_HELD && done == 0;
         reconciler->retry_ms = stuck ? MIN(reconciler->retry_ms * 2, LAST_RETRY_MS) : FIRST_RETRY_MS;
         reconciler->retry_at = clock_ms() + reconciler->retry_ms;
     }
     if (lane == LANE_SWEPT)
-        watch_ring(watch); /* The sweep may be waiting for room. */
+        outside_wake(state); /* The sweep may be waiting for room. */
 }
 
 /* Two leaders at once, as after a pause, would only do the work twice. */
 static void stand_for_election(struct reconciler *reconciler) {
-    struct watch *watch = reconciler->watch;
-    bool elected = duty_claim(reconciler->db);
-    if (atomic_exchange(&watch->elected, elected) != elected)
-        watch_ring(watch);
-    metric_set(METRIC_OUTSIDE_LAG, watch_lag_ms(watch));
+    struct outside_state *state = reconciler->state;
+    bool elected = leader_lock_acquire(reconciler->db);
+    if (atomic_exchange(&state->elected, elected) != elected)
+        outside_wake(state);
+    metric_set(METRIC_OUTSIDE_LAG, outside_lag_ms(state));
     reconciler->election_at = clock_ms() + ELECTION_MS;
 }
 
@@ -131,16 +132,16 @@ static int64_t next_work_at(const struct reconciler *reconciler) {
 }
 
 void *reconciler_run(void *context) {
-    struct watch *watch = context;
+    struct outside_state *state = context;
     struct reconciler reconciler = {
-        .watch = watch, .db = db_new(watch->mysql, TIMEOUT_S, DB_LOCKS), .retry_ms = FIRST_RETRY_MS};
-    for (uint64_t heard = 0; !watch->stopping;) {
+        .state = state, .db = db_new(state->mysql, TIMEOUT_S, DB_LOCKS), .retry_ms = FIRST_RETRY_MS};
+    for (uint64_t wake_ups_seen = 0; !state->stopping;) {
         if (clock_ms() >= reconciler.election_at)
             stand_for_election(&reconciler);
-        for (enum lane lane = 0; lane < LANES && !watch->stopping; lane++)
+        for (enum lane lane = 0; lane < LANES && !state->stopping; lane++)
             serve_lane(&reconciler, lane);
         int64_t work_at = next_work_at(&reconciler);
-        watch_sleep(watch, &heard, MIN(work_at, reconciler.election_at));
+        outside_sleep(state, &wake_ups_seen, MIN(work_at, reconciler.election_at));
     }
     db_free(reconciler.db);
     return NULL;

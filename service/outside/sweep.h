@@ -2,14 +2,14 @@
  */
 #pragma once
 
-#include "mysql/drift.h"
-#include "outside/watch.h"
+#include "mysql/table_diff.h"
+#include "outside/outside_state.h"
 
 /* Start from all zeros but for `watch`. */
 struct sweep {
-    struct watch *watch;
+    struct outside_state *state;
     bool under_way;
-    struct drift_cursor cursor;
+    struct table_diff_cursor cursor;
     int64_t started_at, page_at;
     int64_t rest_ms;   /* from the start of one sweep to that of the next, while the binlog is followed */
     int64_t wasted_ms; /* spent on this sweep's pages that had no difference */

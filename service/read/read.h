@@ -4,8 +4,8 @@
 
 #include "base/settings.h"
 #include "coherence/coherence.h"
-#include "mysql/pool.h"
-#include "read/memory.h"
+#include "memory/memory.h"
+#include "mysql/client/pool.h"
 #include "redis/steps.h"
 
 /* From the nearest to the furthest. */

@@ -59,7 +59,8 @@ static bool may_use_redis_entry(const struct read_item *item) {
     return item->step.entry && entry_passes(item->step.entry, item->floor) &&
            (read->view.leased ||
             (read->view.may_fall_back &&
-             trust_covers(coherence->trust, read->view.trust_generation, item->step.mark)));
+             redis_identity_is_confirmed(coherence->redis_identity, read->view.redis_identity_generation,
+                                         item->step.mark)));
 }
 
 static void use_redis_entry(struct read_item *item) {

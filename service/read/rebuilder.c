@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/util.h"
-#include "coherence/beat.h"
+#include "coherence/heartbeat.h"
 #include "read/loader.h"
 #include "read/reader.h"
 
@@ -123,7 +123,8 @@ static void on_loaded(struct task *task) {
     struct entry *entry = rebuild->load.state.entry;
     bool current = entry && entry_passes(entry, rebuild->floor);
     if (entry && !current)
-        beat_wish(path->coherence->beat, entry->epoch == 0 ? BEAT_SUSPECT : BEAT_FOLLOW);
+        heartbeat_request(path->coherence->heartbeat,
+                          entry->epoch == 0 ? HEARTBEAT_RECONNECT : HEARTBEAT_READ_LOG);
     if (current && rebuild->keeping != KEEP_NOWHERE)
         read_path_remember(path, entry, rebuild->started_at);
     answer(rebuild, entry, SOURCE_MYSQL);

@@ -14,15 +14,15 @@ struct redis {
     struct loop *loop;
     struct cluster *cluster;
     struct sentinels *sentinels;
-    struct link *primary; /* NULL in a cluster, and until a Sentinel has answered */
-    struct link *subscriber;
+    struct connection *primary; /* NULL in a cluster, and until a Sentinel has answered */
+    struct connection *subscriber;
     struct event *follow;
     void (*on_message)(void *context, const char *text);
     void *context;
 };
 
 /* Where messages are sent and heard, or NULL. */
-static struct link *find_hub(const struct redis *redis) {
+static struct connection *find_hub(const struct redis *redis) {
     return redis->cluster ? slots_first_up(cluster_slots(redis->cluster)) : redis->primary;
 }
 
@@ -33,16 +33,17 @@ static void on_push(void *context, const redisReply *reply) {
         redis->on_message(redis->context, reply->element[2]->str);
 }
 
-static bool leads_to(const struct link *link, const struct redis_address *address) {
-    return link && redis_address_equal(link_address(link), address);
+static bool leads_to(const struct connection *link, const struct redis_address *address) {
+    return link && redis_address_equal(connection_address(link), address);
 }
 
 static void place_subscriber(struct redis *redis) {
-    const struct link *hub = find_hub(redis);
-    if (!redis->on_message || !hub || leads_to(redis->subscriber, link_address(hub)))
+    const struct connection *hub = find_hub(redis);
+    if (!redis->on_message || !hub || leads_to(redis->subscriber, connection_address(hub)))
         return;
-    g_clear_pointer(&redis->subscriber, link_free);
-    redis->subscriber = link_new_subscriber(redis->config, redis->loop, link_address(hub), on_push, redis);
+    g_clear_pointer(&redis->subscriber, connection_free);
+    redis->subscriber =
+        connection_new_subscriber(redis->config, redis->loop, connection_address(hub), on_push, redis);
 }
 
 static void follow_sentinels(struct redis *redis) {
@@ -53,10 +54,10 @@ static void follow_sentinels(struct redis *redis) {
         if (redis->on_message) /* one loop speaks for all */
             LOG(LOG_INFO, "the Sentinels name a Redis primary", "host", address->host, "port",
                 LOG_NUMBER(address->port));
-        g_clear_pointer(&redis->primary, link_free);
-        redis->primary = link_new(redis->config, redis->loop, address, &redis->config->login);
-    } else if (!link_is_up(redis->primary) && !link_is_starting(redis->primary)) {
-        sentinels_doubt(redis->sentinels);
+        g_clear_pointer(&redis->primary, connection_free);
+        redis->primary = connection_new(redis->config, redis->loop, address, &redis->config->login);
+    } else if (!connection_is_up(redis->primary) && !connection_is_starting(redis->primary)) {
+        sentinels_reset(redis->sentinels);
     }
 }
 
@@ -73,7 +74,7 @@ struct redis *redis_new(const struct redis_config *config, struct loop *loop) {
     struct redis *redis = g_new(struct redis, 1);
     *redis = (struct redis){.config = config, .loop = loop};
     if (config->topology == REDIS_SINGLE) {
-        redis->primary = link_new(config, loop, config->seeds, &config->login);
+        redis->primary = connection_new(config, loop, config->seeds, &config->login);
         return redis;
     }
     if (config->topology == REDIS_SENTINEL)
@@ -86,8 +87,8 @@ struct redis *redis_new(const struct redis_config *config, struct loop *loop) {
 
 void redis_free(struct redis *redis) {
     g_clear_pointer(&redis->follow, event_free);
-    g_clear_pointer(&redis->subscriber, link_free);
-    g_clear_pointer(&redis->primary, link_free);
+    g_clear_pointer(&redis->subscriber, connection_free);
+    g_clear_pointer(&redis->primary, connection_free);
     g_clear_pointer(&redis->cluster, cluster_free);
     g_clear_pointer(&redis->sentinels, sentinels_free);
     g_free(redis);
@@ -108,25 +109,25 @@ bool redis_send(struct redis *redis, unsigned slot, const GString *command, redi
                 void *context) {
     if (redis->cluster)
         return cluster_send(redis->cluster, slot, command, on_reply, context);
-    return redis->primary && link_send(redis->primary, command, on_reply, context);
+    return redis->primary && connection_send(redis->primary, command, on_reply, context);
 }
 
 void redis_flush(struct redis *redis) {
     if (redis->cluster)
         slots_flush(cluster_slots(redis->cluster));
     else if (redis->primary)
-        link_flush(redis->primary);
+        connection_flush(redis->primary);
 }
 
 /* A single server's name may lead to the new primary by now. */
 void redis_note_demotion(struct redis *redis, unsigned slot) {
     (void)slot;
     if (redis->sentinels)
-        sentinels_doubt(redis->sentinels);
+        sentinels_reset(redis->sentinels);
     if (redis->cluster)
-        slots_doubt(cluster_slots(redis->cluster));
+        slots_refresh_soon(cluster_slots(redis->cluster));
     else
-        link_reconnect(redis->primary, "the server is a replica");
+        connection_reconnect(redis->primary, "the server is a replica");
 }
 
 void redis_subscribe(struct redis *redis, void (*on_message)(void *context, const char *text),
@@ -137,14 +138,14 @@ void redis_subscribe(struct redis *redis, void (*on_message)(void *context, cons
 }
 
 bool redis_is_subscribed(const struct redis *redis) {
-    return redis->subscriber && link_is_up(redis->subscriber);
+    return redis->subscriber && connection_is_up(redis->subscriber);
 }
 
 void redis_publish(struct redis *redis, const char *text) {
-    struct link *hub = find_hub(redis);
+    struct connection *hub = find_hub(redis);
     g_autoptr(GString) command = command_new(3, "PUBLISH");
     command_add_text(command, redis->config->channel);
     command_add_text(command, text);
-    if (!hub || !link_send(hub, command, NULL, NULL))
+    if (!hub || !connection_send(hub, command, NULL, NULL))
         return; /* Lost, as any message may be. */
 }

@@ -1,7 +1,7 @@
 /* One loop's view of the Redis deployment: it knows which server a command goes to. */
 #pragma once
 
-#include "redis/link.h"
+#include "redis/connection.h"
 
 struct redis;
 
@@ -14,8 +14,8 @@ unsigned redis_slot(const struct redis *redis, const char *tag, size_t length);
 /* Appends to `tags`, which frees them, one tag whose slot is on each primary. */
 void redis_list_primaries(const struct redis *redis, GPtrArray *tags);
 
-/* As link_send(), to the primary of `slot`. A cluster's redirections are followed, so commands may overtake
- * one another. `command` must live until the callback. */
+/* As connection_send(), to the primary of `slot`. A cluster's redirections are followed, so commands may
+ * overtake one another. `command` must live until the callback. */
 G_GNUC_WARN_UNUSED_RESULT bool redis_send(struct redis *redis, unsigned slot, const GString *command,
                                           redis_reply_fn *on_reply, void *context);
 void redis_flush(struct redis *redis);

@@ -21,7 +21,7 @@ struct cluster {
 };
 
 /* A command on its way. */
-struct errand {
+struct cluster_request {
     GList link;
     struct cluster *cluster;
     unsigned slot, hops;
@@ -29,76 +29,77 @@ struct errand {
     redis_reply_fn *on_reply;
     void *context;
     int64_t started_at;
-    const struct link *sent_on;
+    const struct connection *sent_on;
 };
 
-static void finish(struct errand *errand, const redisReply *reply) {
-    errand->on_reply(errand->context, reply);
-    g_free(errand);
+static void finish(struct cluster_request *request, const redisReply *reply) {
+    request->on_reply(request->context, reply);
+    g_free(request);
 }
 
 /* It starts over at the slot's owner. False if its time is up. */
-static bool postpone(struct errand *errand, int64_t patience_ms) {
-    struct cluster *cluster = errand->cluster;
-    if (clock_ms() - errand->started_at >= patience_ms)
+static bool postpone(struct cluster_request *request, int64_t patience_ms) {
+    struct cluster *cluster = request->cluster;
+    if (clock_ms() - request->started_at >= patience_ms)
         return false;
     if (cluster->paused.length == 0)
         timer_start(cluster->resume, PAUSE_MS);
-    errand->hops = 0;
-    queue_push(&cluster->paused, &errand->link, errand);
+    request->hops = 0;
+    queue_push(&cluster->paused, &request->link, request);
     return true;
 }
 
 static void on_answer(void *context, const redisReply *reply);
 
-static bool send_on(struct errand *errand, struct link *link, bool asking) {
+static bool send_on(struct cluster_request *request, struct connection *link, bool asking) {
     if (!link)
         return false;
-    if (link_is_starting(link))
-        return postpone(errand, errand->cluster->patience_ms);
-    errand->sent_on = link;
-    return (!asking || link_send(link, errand->cluster->asking, NULL, NULL)) &&
-           link_send(link, errand->command, on_answer, errand);
+    if (connection_is_starting(link))
+        return postpone(request, request->cluster->patience_ms);
+    request->sent_on = link;
+    return (!asking || connection_send(link, request->cluster->asking, NULL, NULL)) &&
+           connection_send(link, request->command, on_answer, request);
 }
 
-static bool send_to_owner(struct errand *errand) {
-    return send_on(errand, slots_owner(errand->cluster->slots, errand->slot), false);
+static bool send_to_owner(struct cluster_request *request) {
+    return send_on(request, slots_owner(request->cluster->slots, request->slot), false);
 }
 
 /* "MOVED <slot> <host>:<port>", or ASK. No host stands for the one that answered. */
-static bool read_redirection(const struct errand *errand, const char *text, struct redis_address *address) {
+static bool read_redirection(const struct cluster_request *request, const char *text,
+                             struct redis_address *address) {
     const char *start = strrchr(text, ' ') + 1;
     const char *colon = strrchr(start, ':');
     if (!colon)
         return false;
     g_autofree char *host = g_strndup(start, (size_t)(colon - start));
-    return redis_address_set(address, *host ? host : link_address(errand->sent_on)->host,
+    return redis_address_set(address, *host ? host : connection_address(request->sent_on)->host,
                              g_ascii_strtoll(colon + 1, NULL, 10));
 }
 
-static bool follow(struct errand *errand, const char *text, bool for_good) {
-    struct cluster *cluster = errand->cluster;
+static bool follow(struct cluster_request *request, const char *text, bool for_good) {
+    struct cluster *cluster = request->cluster;
     struct redis_address address;
-    if (!read_redirection(errand, text, &address))
+    if (!read_redirection(request, text, &address))
         return false;
     if (for_good)
-        slots_note_move(cluster->slots, errand->slot, &address);
-    if (++errand->hops > MOST_HOPS)
-        return postpone(errand, cluster->patience_ms);
-    return send_on(errand, slots_reach(cluster->slots, &address), !for_good);
+        slots_note_move(cluster->slots, request->slot, &address);
+    if (++request->hops > MOST_HOPS)
+        return postpone(request, cluster->patience_ms);
+    return send_on(request, slots_reach(cluster->slots, &address), !for_good);
 }
 
-static bool try_again(struct errand *errand, const char *error) {
+static bool try_again(struct cluster_request *request, const char *error) {
     bool moved = g_str_has_prefix(error, "MOVED ");
     if (moved || g_str_has_prefix(error, "ASK "))
-        return follow(errand, error, moved);
+        return follow(request, error, moved);
     /* A script names an entry and its lock, and a slot that is being moved runs it only where both exist. */
     if (g_str_has_prefix(error, "TRYAGAIN"))
-        return postpone(errand, errand->cluster->patience_ms);
+        return postpone(request, request->cluster->patience_ms);
     if (!g_str_has_prefix(error, "CLUSTERDOWN"))
         return false;
-    slots_doubt(errand->cluster->slots);
-    return postpone(errand, DOWN_PATIENCE_MS);
+    slots_refresh_soon(request->cluster->slots);
+    return postpone(request, DOWN_PATIENCE_MS);
 }
 
 static void on_answer(void *context, const redisReply *reply) {
@@ -110,23 +111,23 @@ static void resume(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct cluster *cluster = context;
     GQueue paused = queue_take(&cluster->paused);
-    for (struct errand *errand; (errand = queue_pop(&paused));)
-        if (!send_to_owner(errand))
-            finish(errand, NULL);
+    for (struct cluster_request *request; (request = queue_pop(&paused));)
+        if (!send_to_owner(request))
+            finish(request, NULL);
 }
 
 bool cluster_send(struct cluster *cluster, unsigned slot, const GString *command, redis_reply_fn *on_reply,
                   void *context) {
-    struct errand *errand = g_new(struct errand, 1);
-    *errand = (struct errand){.cluster = cluster,
-                              .slot = slot,
-                              .command = command,
-                              .on_reply = on_reply,
-                              .context = context,
-                              .started_at = clock_ms()};
-    if (send_to_owner(errand))
+    struct cluster_request *request = g_new(struct cluster_request, 1);
+    *request = (struct cluster_request){.cluster = cluster,
+                                        .slot = slot,
+                                        .command = command,
+                                        .on_reply = on_reply,
+                                        .context = context,
+                                        .started_at = clock_ms()};
+    if (send_to_owner(request))
         return true;
-    g_free(errand);
+    g_free(request);
     return false;
 }
 
@@ -140,8 +141,8 @@ struct cluster *cluster_new(const struct redis_config *config, struct loop *loop
 }
 
 void cluster_free(struct cluster *cluster) {
-    for (struct errand *errand; (errand = queue_pop(&cluster->paused));)
-        finish(errand, NULL);
+    for (struct cluster_request *request; (request = queue_pop(&cluster->paused));)
+        finish(request, NULL);
     slots_free(cluster->slots);
     event_free(cluster->resume);
     g_string_free(cluster->asking, TRUE);

@@ -2,7 +2,7 @@
 
 #include "base/settings.h"
 #include "base/text.h"
-#include "redis/tunnel.h"
+#include "redis/tls_tunnel.h"
 
 #include <openssl/ssl.h>
 #include <string.h>
@@ -106,7 +106,7 @@ static bool read_url(struct redis_config *config, const struct settings *setting
         return !*settings->redis_ca ||
                settings_refuse(error,
                                "PRICED_REDIS_CA is set, but PRICED_REDIS_URL does not start with rediss");
-    config->tls = tunnel_context_new(settings->redis_ca);
+    config->tls = tls_tunnel_context_new(settings->redis_ca);
     return config->tls || settings_refuse(error, "PRICED_REDIS_CA: cannot read PEM certificates from %s",
                                           settings->redis_ca);
 }

@@ -15,7 +15,7 @@ struct opinion {
 
 struct sentinel {
     struct sentinels *all;
-    struct link *link;
+    struct connection *link;
     struct opinion opinion;
     int64_t epoch_heard;
     bool asked, complained;
@@ -34,8 +34,9 @@ static void on_epoch(void *context, const redisReply *reply) {
     sentinel->epoch_heard = UNKNOWN;
     bool refused = reply && reply->type == REDIS_REPLY_ERROR;
     if (refused && !sentinel->complained)
-        LOG(LOG_WARN, "a Sentinel does not name the primary", "host", link_address(sentinel->link)->host,
-            "port", LOG_NUMBER(link_address(sentinel->link)->port), "cause", reply->str);
+        LOG(LOG_WARN, "a Sentinel does not name the primary", "host",
+            connection_address(sentinel->link)->host, "port",
+            LOG_NUMBER(connection_address(sentinel->link)->port), "cause", reply->str);
     sentinel->complained = refused;
     for (size_t i = 1; reply && reply->type == REDIS_REPLY_ARRAY && i < reply->elements; i += 2)
         if (g_strcmp0(reply->element[i - 1]->str, "config-epoch") == 0 && reply->element[i]->str)
@@ -46,7 +47,7 @@ static void on_epoch(void *context, const redisReply *reply) {
 static void accept_latest(struct sentinels *sentinels) {
     for (size_t i = 0; i < sentinels->config->seed_count; i++) {
         const struct sentinel *sentinel = &sentinels->members[i];
-        if (link_is_up(sentinel->link) && sentinel->opinion.epoch > sentinels->accepted.epoch)
+        if (connection_is_up(sentinel->link) && sentinel->opinion.epoch > sentinels->accepted.epoch)
             sentinels->accepted = sentinel->opinion;
     }
 }
@@ -71,10 +72,10 @@ static void ask(evutil_socket_t unused, short events, void *context) {
     bool starting = false;
     for (size_t i = 0; i < sentinels->config->seed_count; i++) {
         struct sentinel *sentinel = &sentinels->members[i];
-        starting |= link_is_starting(sentinel->link);
+        starting |= connection_is_starting(sentinel->link);
         if (!sentinel->asked)
-            sentinel->asked = link_send(sentinel->link, sentinels->ask_epoch, on_epoch, sentinel) &&
-                              link_send(sentinel->link, sentinels->ask_address, on_address, sentinel);
+            sentinel->asked = connection_send(sentinel->link, sentinels->ask_epoch, on_epoch, sentinel) &&
+                              connection_send(sentinel->link, sentinels->ask_address, on_address, sentinel);
     }
     timer_start(sentinels->timer, starting ? FIRST_ASK_MS : ASK_MS);
 }
@@ -95,17 +96,17 @@ struct sentinels *sentinels_new(const struct redis_config *config, struct loop *
                            .timer = evtimer_new(loop_base(loop), ask, sentinels),
                            .accepted.epoch = UNKNOWN};
     for (size_t i = 0; i < config->seed_count; i++)
-        sentinels->members[i] =
-            (struct sentinel){.all = sentinels,
-                              .link = link_new(config, loop, &config->seeds[i], &config->sentinel_login),
-                              .opinion.epoch = UNKNOWN};
+        sentinels->members[i] = (struct sentinel){
+            .all = sentinels,
+            .link = connection_new(config, loop, &config->seeds[i], &config->sentinel_login),
+            .opinion.epoch = UNKNOWN};
     timer_start(sentinels->timer, FIRST_ASK_MS);
     return sentinels;
 }
 
 void sentinels_free(struct sentinels *sentinels) {
     for (size_t i = 0; i < sentinels->config->seed_count; i++)
-        link_free(sentinels->members[i].link);
+        connection_free(sentinels->members[i].link);
     event_free(sentinels->timer);
     g_string_free(sentinels->ask_epoch, TRUE);
     g_string_free(sentinels->ask_address, TRUE);
@@ -116,6 +117,6 @@ const struct redis_address *sentinels_primary(const struct sentinels *sentinels)
     return sentinels->accepted.primary.port ? &sentinels->accepted.primary : NULL;
 }
 
-void sentinels_doubt(struct sentinels *sentinels) {
+void sentinels_reset(struct sentinels *sentinels) {
     sentinels->accepted.epoch = UNKNOWN;
 }

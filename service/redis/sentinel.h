@@ -1,7 +1,7 @@
 /* Asks every Sentinel, over and over, where the primary is. It belongs to one loop. */
 #pragma once
 
-#include "redis/link.h"
+#include "redis/connection.h"
 
 struct sentinels;
 
@@ -13,4 +13,4 @@ const struct redis_address *sentinels_primary(const struct sentinels *sentinels)
 
 /* That server does not serve as the primary, so the word of an earlier failover may be taken again: Sentinels
  * that are set up anew count from 0. */
-void sentinels_doubt(struct sentinels *sentinels);
+void sentinels_reset(struct sentinels *sentinels);

@@ -11,7 +11,7 @@ enum { FIRST_TICK_MS = 10, TICK_MS = 100, REFRESH_MS = 1000, LINGER_MS = 5000 };
 struct node {
     struct slots *slots;
     struct redis_address address;
-    struct link *link; /* always for a primary; for others, while they are of use */
+    struct connection *link; /* always for a primary; for others, while they are of use */
     int64_t used_at;
     bool seed, listed, primary, asked;
 };
@@ -25,7 +25,7 @@ struct slots {
     GArray *first_slots; /* of each primary */
     unsigned informant;  /* the index of the node whose word is taken */
     int64_t asked_at;
-    bool doubted, complained;
+    bool refresh_wanted, complained;
     struct node *owners[SLOT_COUNT];
 };
 
@@ -54,11 +54,11 @@ static struct node *find_or_add(struct slots *slots, const struct redis_address 
     return node;
 }
 
-static struct link *use(struct node *node) {
+static struct connection *use(struct node *node) {
     const struct redis_config *config = node->slots->config;
     node->used_at = clock_ms();
     if (!node->link)
-        node->link = link_new(config, node->slots->loop, &node->address, &config->login);
+        node->link = connection_new(config, node->slots->loop, &node->address, &config->login);
     return node->link;
 }
 
@@ -111,7 +111,7 @@ static void on_map(void *context, const redisReply *reply) {
                 LOG_NUMBER(informant->address.port), "cause",
                 reply->str ? reply->str : "no slot is assigned");
         slots->complained |= reply != NULL;
-        slots->doubted = true;
+        slots->refresh_wanted = true;
         return;
     }
     slots->complained = false;
@@ -129,10 +129,10 @@ static void ask_for_map(struct slots *slots, bool move_on) {
     for (unsigned tries = 0; tries < slots->nodes->len; tries++, move_on = true) {
         slots->informant = (slots->informant + move_on) % slots->nodes->len;
         struct node *node = node_at(slots, slots->informant);
-        if (!node->asked && link_send(use(node), slots->question, on_map, node)) {
+        if (!node->asked && connection_send(use(node), slots->question, on_map, node)) {
             node->asked = true;
             slots->asked_at = clock_ms();
-            slots->doubted = false;
+            slots->refresh_wanted = false;
             return;
         }
     }
@@ -143,7 +143,7 @@ static void drop_unused(struct slots *slots) {
         struct node *node = node_at(slots, i);
         if (node->primary || clock_ms() - node->used_at < LINGER_MS)
             continue;
-        g_clear_pointer(&node->link, link_free);
+        g_clear_pointer(&node->link, connection_free);
         if (!node->seed && !node->listed)
             g_ptr_array_remove_index(slots->nodes, i);
     }
@@ -152,9 +152,9 @@ static void drop_unused(struct slots *slots) {
 static void on_tick(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct slots *slots = context;
-    bool troubled = slots->doubted || slots->first_slots->len == 0;
+    bool troubled = slots->refresh_wanted || slots->first_slots->len == 0;
     for (unsigned i = 0; i < slots->nodes->len; i++)
-        troubled |= node_at(slots, i)->primary && !link_is_up(node_at(slots, i)->link);
+        troubled |= node_at(slots, i)->primary && !connection_is_up(node_at(slots, i)->link);
     if (troubled || clock_ms() - slots->asked_at >= REFRESH_MS)
         ask_for_map(slots, troubled);
     drop_unused(slots);
@@ -181,7 +181,7 @@ void slots_free(struct slots *slots) {
     memset(slots->owners, 0, sizeof slots->owners);
     find_primaries(slots);
     for (unsigned i = 0; i < slots->nodes->len; i++)
-        g_clear_pointer(&node_at(slots, i)->link, link_free);
+        g_clear_pointer(&node_at(slots, i)->link, connection_free);
     event_free(slots->tick);
     g_string_free(slots->question, TRUE);
     g_ptr_array_unref(slots->nodes);
@@ -189,21 +189,21 @@ void slots_free(struct slots *slots) {
     g_free(slots);
 }
 
-struct link *slots_owner(struct slots *slots, unsigned slot) {
+struct connection *slots_owner(struct slots *slots, unsigned slot) {
     if (slots->owners[slot])
         return slots->owners[slot]->link;
-    slots->doubted = true;
+    slots->refresh_wanted = true;
     return NULL;
 }
 
-struct link *slots_reach(struct slots *slots, const struct redis_address *address) {
+struct connection *slots_reach(struct slots *slots, const struct redis_address *address) {
     return use(find_or_add(slots, address));
 }
 
-struct link *slots_first_up(const struct slots *slots) {
+struct connection *slots_first_up(const struct slots *slots) {
     for (unsigned i = 0; i < slots->first_slots->len; i++) {
-        struct link *link = slots->owners[g_array_index(slots->first_slots, unsigned, i)]->link;
-        if (link_is_up(link))
+        struct connection *link = slots->owners[g_array_index(slots->first_slots, unsigned, i)]->link;
+        if (connection_is_up(link))
             return link;
     }
     return NULL;
@@ -223,15 +223,15 @@ void slots_list_primaries(const struct slots *slots, GPtrArray *tags) {
 void slots_note_move(struct slots *slots, unsigned slot, const struct redis_address *owner) {
     slots->owners[slot] = find_or_add(slots, owner);
     find_primaries(slots);
-    slots->doubted = true; /* Slots seldom move alone. */
+    slots->refresh_wanted = true; /* Slots seldom move alone. */
 }
 
-void slots_doubt(struct slots *slots) {
-    slots->doubted = true;
+void slots_refresh_soon(struct slots *slots) {
+    slots->refresh_wanted = true;
 }
 
 void slots_flush(struct slots *slots) {
     for (unsigned i = 0; i < slots->nodes->len; i++)
         if (node_at(slots, i)->link)
-            link_flush(node_at(slots, i)->link);
+            connection_flush(node_at(slots, i)->link);
 }

@@ -2,7 +2,7 @@
  * up to date. A link that it returns is valid until the end of the loop's present callback. */
 #pragma once
 
-#include "redis/link.h"
+#include "redis/connection.h"
 
 enum { SLOT_COUNT = 16384 };
 
@@ -14,14 +14,14 @@ struct slots *slots_new(const struct redis_config *config, struct loop *loop);
 void slots_free(struct slots *slots);
 
 /* NULL while no owner is known. */
-struct link *slots_owner(struct slots *slots, unsigned slot);
+struct connection *slots_owner(struct slots *slots, unsigned slot);
 
 /* The link to any node, opened if need be. */
-struct link *slots_reach(struct slots *slots, const struct redis_address *address);
+struct connection *slots_reach(struct slots *slots, const struct redis_address *address);
 
 /* The first primary that is up, or NULL. Instances that agree on it spare their messages the cluster's bus.
  */
-struct link *slots_first_up(const struct slots *slots);
+struct connection *slots_first_up(const struct slots *slots);
 
 /* As redis_list_primaries(). */
 void slots_list_primaries(const struct slots *slots, GPtrArray *tags);
@@ -29,6 +29,6 @@ void slots_list_primaries(const struct slots *slots, GPtrArray *tags);
 void slots_note_move(struct slots *slots, unsigned slot, const struct redis_address *owner);
 
 /* The map may be wrong: have it read again soon, from another node. */
-void slots_doubt(struct slots *slots);
+void slots_refresh_soon(struct slots *slots);
 
 void slots_flush(struct slots *slots);

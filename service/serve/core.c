@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "coherence/beat.h"
-#include "coherence/probe.h"
+#include "coherence/heartbeat.h"
+#include "coherence/redis_probe.h"
 #include "outside/outside.h"
-#include "read/keeper.h"
 #include "read/rebuilder.h"
+#include "read/warmer.h"
 #include "write/writer.h"
 
 enum { REDIS_PATIENCE_MS = 1000, LEASE_PATIENCE_MS = 7000, POLL_US = 1000 };
@@ -23,7 +23,7 @@ static void on_wake(void *context, struct key key) {
 }
 
 static void on_cold_redis(void *context) {
-    keeper_rewarm(((struct core *)context)->keeper);
+    warmer_rewarm(((struct core *)context)->warmer);
 }
 
 static void start_pools(struct core *core, const struct settings *settings, struct db_server *mysql) {
@@ -64,7 +64,7 @@ static void take_lease(struct core *core) {
     int64_t started_at = clock_ms();
     while (!(coherence->redis_up && coherence->subscribed) && clock_ms() - started_at < REDIS_PATIENCE_MS)
         g_usleep(POLL_US);
-    beat_start(coherence->beat);
+    heartbeat_start(coherence->heartbeat);
     while (!has_joined(core) && clock_ms() - started_at < LEASE_PATIENCE_MS)
         g_usleep(POLL_US);
     while (!db_pool_is_connected(core->reads.loads) && clock_ms() - started_at < REDIS_PATIENCE_MS)
@@ -102,48 +102,49 @@ struct core *core_start(const struct settings *settings, const struct price_list
                                     .overdue_after = -1,
                                     .floors = floors_new(),
                                     .roster = roster_new(&self),
-                                    .trust = trust_new()},
+                                    .redis_identity = redis_identity_new()},
                       .reads = {.settings = settings, .coherence = coherence, .memory = memory, .core = loop},
                       .writes = {.coherence = coherence, .memory = memory, .core = loop},
                       .loop = loop,
                       .steps = steps_new(redis, loop)};
     start_pools(core, settings, mysql);
-    core->gossip =
-        gossip_new(coherence, loop, core->steps, (struct gossip_listener){on_progress, on_wake, core});
-    core->probe = probe_new(coherence, loop, core->steps, redis, on_cold_redis, core);
-    coherence->beat = beat_new(coherence, mysql, &self, lists, gossip_share_news, core->gossip);
+    core->pubsub =
+        pubsub_new(coherence, loop, core->steps, (struct pubsub_listener){on_progress, on_wake, core});
+    core->probe = redis_probe_new(coherence, loop, core->steps, redis, on_cold_redis, core);
+    coherence->heartbeat =
+        heartbeat_new(coherence, mysql, &self, lists, pubsub_report_progress, core->pubsub);
     core->reads.rebuilder = rebuilder_new(&core->reads, core->steps);
-    core->writes.writer = writer_new(&core->writes, core->steps, core->gossip);
-    core->keeper = keeper_new(&core->reads, core->writes.queries);
+    core->writes.writer = writer_new(&core->writes, core->steps, core->pubsub);
+    core->warmer = warmer_new(&core->reads, core->writes.queries);
     loop_start(loop, "core");
     take_lease(core);
-    core->outside = outside_start(&core->reads, mysql, core->steps, core->gossip);
+    core->outside = outside_start(&core->reads, mysql, core->steps, core->pubsub);
     return core;
 }
 
 static gboolean is_idle(void *context) {
     const struct core *core = context;
-    return keeper_wind_down(core->keeper) && rebuilder_is_idle(core->reads.rebuilder) &&
+    return warmer_stop(core->warmer) && rebuilder_is_idle(core->reads.rebuilder) &&
            writer_is_idle(core->writes.writer);
 }
 
 void core_stop(struct core *core) {
     outside_stop(core->outside);
-    beat_stop(core->coherence.beat);
+    heartbeat_stop(core->coherence.heartbeat);
     loop_stop(core->loop, is_idle, core);
     db_pool_free(core->reads.loads);
     db_pool_free(core->writes.commits);
     db_pool_free(core->writes.queries);
     steps_free(core->steps);
-    keeper_free(core->keeper);
+    warmer_free(core->warmer);
     writer_free(core->writes.writer);
     rebuilder_free(core->reads.rebuilder);
-    gossip_free(core->gossip);
-    probe_free(core->probe);
-    beat_free(core->coherence.beat);
+    pubsub_free(core->pubsub);
+    redis_probe_free(core->probe);
+    heartbeat_free(core->coherence.heartbeat);
     loop_free(core->loop);
     memory_free(core->reads.memory);
-    trust_free(core->coherence.trust);
+    redis_identity_free(core->coherence.redis_identity);
     roster_free(core->coherence.roster);
     floors_free(core->coherence.floors);
     g_free(core);

@@ -1,7 +1,7 @@
 /* Everything behind the HTTP server, put together: the stores, the lease, and the read and write paths. */
 #pragma once
 
-#include "coherence/gossip.h"
+#include "coherence/pubsub.h"
 #include "price/lists.h"
 #include "read/read.h"
 #include "write/write.h"
@@ -12,10 +12,10 @@ struct core {
     struct write_path writes;
     struct loop *loop;
     struct steps *steps;
-    struct gossip *gossip;
-    struct probe *probe;
+    struct pubsub *pubsub;
+    struct redis_probe *probe;
     struct outside *outside;
-    struct keeper *keeper;
+    struct warmer *warmer;
 };
 
 /* Returns once the instance has its lease, or has tried for a few seconds. */

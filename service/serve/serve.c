@@ -1,7 +1,7 @@
 #include "serve/serve.h"
 
 #include "base/log.h"
-#include "http/server.h"
+#include "http/server/server.h"
 #include "mysql/schema.h"
 #include "serve/core.h"
 

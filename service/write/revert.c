@@ -9,8 +9,8 @@
 
 static void read_chunk(struct revert *revert);
 
-static struct revert *revert_of(struct errand *errand) {
-    return CONTAINER_OF(errand, struct revert, errand);
+static struct revert *revert_of(struct db_call *call) {
+    return CONTAINER_OF(call, struct revert, call);
 }
 
 static void finish(struct revert *revert, enum revert_result result) {
@@ -23,22 +23,22 @@ static void fail(struct revert *revert, enum write_result why) {
     finish(revert, REVERT_FAILED);
 }
 
-static bool failed(struct errand *errand) {
-    if (errand->result != ERRAND_OK)
-        fail(revert_of(errand), errand->result == ERRAND_OVERLOADED ? WRITE_OVERLOADED : WRITE_NO_MYSQL);
-    return errand->result != ERRAND_OK;
+static bool failed(struct db_call *call) {
+    if (call->result != DB_CALL_OK)
+        fail(revert_of(call), call->result == DB_CALL_OVERLOADED ? WRITE_OVERLOADED : WRITE_NO_MYSQL);
+    return call->result != DB_CALL_OK;
 }
 
-static void send_errand(struct revert *revert, enum db_result (*run)(struct errand *errand, struct db *db),
-                        void (*done)(struct errand *errand)) {
-    revert->errand =
-        (struct errand){.pool = revert->queries, .origin = revert->write.origin, .run = run, .done = done};
-    errand_send(&revert->errand);
+static void send_call(struct revert *revert, enum db_result (*run)(struct db_call *call, struct db *db),
+                      void (*done)(struct db_call *call)) {
+    revert->call =
+        (struct db_call){.pool = revert->queries, .origin = revert->write.origin, .run = run, .done = done};
+    db_call_send(&revert->call);
 }
 
 /* The outcome is "reverted already skipped", and then a line for each skipped product that is listed. */
-static enum db_result store_outcome(struct errand *errand, struct db *db) {
-    struct revert *revert = revert_of(errand);
+static enum db_result store_outcome(struct db_call *call, struct db *db) {
+    struct revert *revert = revert_of(call);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%" PRIu64 " %" PRIu64 " %" PRIu64, revert->reverted, revert->already_reverted,
                     revert->skipped_count);
@@ -60,8 +60,8 @@ static bool replay_outcome(struct revert *revert) {
 }
 
 /* Without a stored outcome a retry goes through the same rows again, which is harmless. */
-static void on_stored(struct errand *errand) {
-    finish(revert_of(errand), REVERT_DONE);
+static void on_stored(struct db_call *call) {
+    finish(revert_of(call), REVERT_DONE);
 }
 
 static void go_on(struct revert *revert) {
@@ -70,7 +70,7 @@ static void go_on(struct revert *revert) {
     else if (revert->reverted + revert->already_reverted + revert->skipped_count == 0)
         finish(revert, REVERT_NO_BATCH);
     else if (revert->idempotent)
-        send_errand(revert, store_outcome, on_stored);
+        send_call(revert, store_outcome, on_stored);
     else
         finish(revert, REVERT_DONE);
 }
@@ -97,9 +97,9 @@ static void on_written(struct write *write) {
 
 /* Products that look done or changed go to the writer too. Only it sees an outside edit that is not yet
  * logged, and only it waits for the instances, which an attempt that died after its commit never did. */
-static void on_chunk(struct errand *errand) {
-    struct revert *revert = revert_of(errand);
-    if (failed(errand))
+static void on_chunk(struct db_call *call) {
+    struct revert *revert = revert_of(call);
+    if (failed(call))
         return;
     revert->write.count = revert->walk.count;
     if (revert->walk.pruned)
@@ -110,36 +110,36 @@ static void on_chunk(struct errand *errand) {
         writer_submit(revert->writer, &revert->write);
 }
 
-static enum db_result query_chunk(struct errand *errand, struct db *db) {
-    return batches_read_chunk(db, &revert_of(errand)->walk);
+static enum db_result query_chunk(struct db_call *call, struct db *db) {
+    return batches_read_chunk(db, &revert_of(call)->walk);
 }
 
 static void read_chunk(struct revert *revert) {
     if (*revert->stopping)
         finish(revert, REVERT_STOPPING);
     else
-        send_errand(revert, query_chunk, on_chunk);
+        send_call(revert, query_chunk, on_chunk);
 }
 
 /* The key remembers where the batch ended, so a retry leaves alone what was added under the same name since.
  */
-static enum db_result find_batch(struct errand *errand, struct db *db) {
-    struct revert *revert = revert_of(errand);
+static enum db_result find_batch(struct db_call *call, struct db *db) {
+    struct revert *revert = revert_of(call);
     enum db_result result = batches_find(db, &revert->walk);
     if (result != DB_OK || !revert->idempotent)
         return result;
-    revert->receipt = (struct ledger_receipt){.key_hash = revert->write.key_hash,
-                                              .request_hash = revert->write.request_hash,
-                                              .head = revert->walk.last};
+    revert->receipt = (struct idempotency_record){.key_hash = revert->write.key_hash,
+                                                  .request_hash = revert->write.request_hash,
+                                                  .head = revert->walk.last};
     result = batches_claim(db, &revert->receipt, revert->texts);
     revert->walk.last = revert->receipt.head;
     return result;
 }
 
-static void on_found(struct errand *errand) {
-    struct revert *revert = revert_of(errand);
-    const struct ledger_receipt *receipt = &revert->receipt;
-    if (failed(errand))
+static void on_found(struct db_call *call) {
+    struct revert *revert = revert_of(call);
+    const struct idempotency_record *receipt = &revert->receipt;
+    if (failed(call))
         return;
     if (receipt->found && (!receipt->same_request || (*receipt->outcome && !replay_outcome(revert))))
         fail(revert, WRITE_KEY_REUSED);
@@ -161,7 +161,7 @@ void revert_start(struct revert *revert) {
     write->author.source = "revert";
     write->author.batch = g_string_chunk_insert(revert->texts, batch);
     write->done = on_written;
-    send_errand(revert, find_batch, on_found);
+    send_call(revert, find_batch, on_found);
 }
 
 struct revert *revert_new(void) {

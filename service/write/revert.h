@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mysql/batches.h"
-#include "mysql/errand.h"
+#include "mysql/client/call.h"
 #include "write/write.h"
 
 #define REVERT_PREFIX "undo-"
@@ -35,9 +35,9 @@ struct revert {
     GPtrArray *skipped; /* the first of them, as "list:id" */
 
     GStringChunk *texts;
-    struct ledger_receipt receipt;
+    struct idempotency_record receipt;
     bool idempotent;
-    struct errand errand;
+    struct db_call call;
 };
 
 struct revert *revert_new(void);

@@ -4,10 +4,10 @@
 
 #include "base/loop.h"
 #include "coherence/coherence.h"
-#include "mysql/ledger.h"
-#include "mysql/pool.h"
+#include "memory/memory.h"
+#include "mysql/client/pool.h"
+#include "mysql/write_txn.h"
 #include "price/edit.h"
-#include "read/memory.h"
 
 enum write_result {
     WRITE_HELD, /* not yet: a row or the counter is in another transaction's hands */
@@ -26,10 +26,10 @@ enum write_result {
 struct write {
     struct edit *edits; /* no product twice */
     size_t count;
-    struct ledger_author author; /* a replay puts the first attempt's batch here */
+    struct change_author author; /* a replay puts the first attempt's batch here */
     GStringChunk *texts;         /* takes the texts of the results */
     bool dry_run, idempotent;
-    unsigned char key_hash[RECEIPT_HASH_SIZE], request_hash[RECEIPT_HASH_SIZE];
+    unsigned char key_hash[IDEMPOTENCY_HASH_SIZE], request_hash[IDEMPOTENCY_HASH_SIZE];
     struct loop *origin;
     void (*done)(struct write *write); /* runs on `origin` */
 
@@ -48,7 +48,7 @@ struct write {
     int64_t insert_ms; /* how long inserting its new rows may take before it counts as a wait */
 
     struct writer *writer;
-    struct ledger_receipt receipt;
+    struct idempotency_record receipt;
     struct db_job dry_job;
     struct task task;
 };

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "coherence/beat.h"
+#include "coherence/heartbeat.h"
 #include "write/commit.h"
-#include "write/hold.h"
+#include "write/write_locks.h"
 
 enum {
     RETRY_MS = 25, /* behind the messages, which may be lost */
@@ -25,7 +25,7 @@ enum stage { LOCKING, COMMITTING, AWAITING_ROW, AWAITING_INSTANCES, UNLOCKING };
 struct job {
     struct writer *writer;
     GPtrArray *writes;
-    struct hold hold;
+    struct write_locks locks;
     enum stage stage;
     bool joinable, resting, woken, has_waited;
     enum write_result probe; /* the last answer of commit_probe() */
@@ -41,7 +41,7 @@ struct job {
 struct writer {
     const struct write_path *path;
     struct steps *steps;
-    struct gossip *gossip;
+    struct pubsub *pubsub;
     GHashTable *joinable; /* by key */
     struct watchdog *watchdog;
     GQueue jobs, to_commit;
@@ -56,7 +56,7 @@ static struct write *write_at(const struct job *job, unsigned index) {
 
 static void enter(struct job *job, enum stage stage) {
     if (job->joinable)
-        g_hash_table_remove(job->writer->joinable, &job->hold.locks[0].key);
+        g_hash_table_remove(job->writer->joinable, &job->locks.items[0].key);
     job->joinable = job->resting = false;
     job->stage = stage;
     job->stage_at = clock_ms();
@@ -97,37 +97,37 @@ static void finish(struct job *job) {
         answer(write_at(job, i));
     g_queue_unlink(&job->writer->jobs, &job->link);
     g_ptr_array_unref(job->writes);
-    hold_clear(&job->hold);
+    write_locks_clear(&job->locks);
     g_free(job);
 }
 
-static void on_released(struct hold *hold, enum hold_result result) {
+static void on_released(struct write_locks *locks, enum write_locks_result result) {
     (void)result; /* The locks run out by themselves. */
-    finish(CONTAINER_OF(hold, struct job, hold));
+    finish(CONTAINER_OF(locks, struct job, locks));
 }
 
 static void refuse(struct job *job, enum write_result result) {
     replace_results(job, WRITE_HELD, result);
     enter(job, UNLOCKING);
-    hold_release(&job->hold, on_released);
+    write_locks_release(&job->locks, on_released);
 }
 
 /* A price that did not change is still good in memory, and has to find its way back to Redis. */
 static void mark_due(const struct job *job) {
-    for (size_t i = 0; i < job->hold.count; i++)
-        memory_mark_due(job->writer->path->memory, job->hold.locks[i].key);
+    for (size_t i = 0; i < job->locks.count; i++)
+        memory_mark_due(job->writer->path->memory, job->locks.items[i].key);
 }
 
 /* Step 5. Unconfirmed, the write stands, but an instance that has only Redis could still serve the old price.
  */
-static void on_unlocked(struct hold *hold, enum hold_result result) {
-    struct job *job = CONTAINER_OF(hold, struct job, hold);
-    if (result == HOLD_FAILED && has_result(job, WRITE_OK) &&
+static void on_unlocked(struct write_locks *locks, enum write_locks_result result) {
+    struct job *job = CONTAINER_OF(locks, struct job, locks);
+    if (result == WRITE_LOCKS_FAILED && has_result(job, WRITE_OK) &&
         clock_ms() - job->stage_at < UNLOCK_PATIENCE_MS) {
         job->resting = true;
         return;
     }
-    if (result == HOLD_FAILED)
+    if (result == WRITE_LOCKS_FAILED)
         replace_results(job, WRITE_OK, WRITE_UNKNOWN);
     mark_due(job);
     finish(job);
@@ -136,12 +136,12 @@ static void on_unlocked(struct hold *hold, enum hold_result result) {
 static void unlock(struct job *job) {
     struct position witness =
         job->head.nonce ? job->head : floors_position(job->writer->path->coherence->floors);
-    hold_unlock(&job->hold, witness, on_unlocked);
+    write_locks_unlock(&job->locks, witness, on_unlocked);
 }
 
 /* Step 4. A write that changed nothing waits too: its first attempt may have died after the commit. */
 static bool unlock_if_applied(struct job *job) {
-    int64_t until = roster_doubt_ends_at(job->writer->path->coherence->roster, job->head, job->committed_at);
+    int64_t until = roster_stale_until(job->writer->path->coherence->roster, job->head, job->committed_at);
     until = MAX(until, job->outwait_until);
     int64_t now = clock_ms();
     if (until == ROSTER_NEVER && now - job->stage_at > OTHER_REDIS_PATIENCE_MS)
@@ -169,20 +169,20 @@ static void announce(struct job *job) {
     if (!job->committed_at)
         unlock(job);
     else if (!unlock_if_applied(job))
-        gossip_announce(job->writer->gossip, job->head);
+        pubsub_announce(job->writer->pubsub, job->head);
 }
 
 static void commit(struct job *job);
-static void on_lock_answer(struct hold *hold, enum hold_result result);
+static void on_lock_answer(struct write_locks *locks, enum write_locks_result result);
 
 static bool has_patience(const struct job *job) {
-    return clock_ms() - job->hold.started_at < PATIENCE_MS;
+    return clock_ms() - job->locks.started_at < PATIENCE_MS;
 }
 
 /* A bulk write waits for a row without its locks, so that its other products are free. It is alone in its
  * job, and has committed nothing. */
 static bool waits_unlocked(const struct job *job) {
-    return job->hold.count > 1;
+    return job->locks.count > 1;
 }
 
 static struct write *write_with_held_row(const struct job *job) {
@@ -192,9 +192,9 @@ static struct write *write_with_held_row(const struct job *job) {
     return NULL;
 }
 
-static void on_stepped_aside(struct hold *hold, enum hold_result result) {
-    struct job *job = CONTAINER_OF(hold, struct job, hold);
-    if (result == HOLD_FAILED) {
+static void on_stepped_aside(struct write_locks *locks, enum write_locks_result result) {
+    struct job *job = CONTAINER_OF(locks, struct job, locks);
+    if (result == WRITE_LOCKS_FAILED) {
         refuse(job, WRITE_NO_REDIS);
         return;
     }
@@ -207,7 +207,7 @@ static void await_row(struct job *job) {
     job->probe = WRITE_HELD;
     job->row_waits++;
     if (waits_unlocked(job))
-        hold_release(&job->hold, on_stepped_aside);
+        write_locks_release(&job->locks, on_stepped_aside);
     else
         job->resting = true;
 }
@@ -225,7 +225,7 @@ static void on_probed(struct task *task) {
         announce(job);
     } else if (waits_unlocked(job)) { /* From step 1 again, since the entries may be back. */
         enter(job, LOCKING);
-        hold_acquire(&job->hold, on_lock_answer);
+        write_locks_acquire(&job->locks, on_lock_answer);
     } else {
         enter(job, COMMITTING);
         commit(job);
@@ -305,27 +305,27 @@ static void commit(struct job *job) {
         write_at(job, i)->blocker = NULL;
         write_at(job, i)->insert_ms = (int64_t)INSERT_MS << MIN(job->row_waits, 6);
     }
-    job->commit = (struct db_job){.weight = job->hold.count * job->writes->len, .run = run_commits};
+    job->commit = (struct db_job){.weight = job->locks.count * job->writes->len, .run = run_commits};
     if (writer->to_commit.length == 0)
         event_active(writer->flush, 0, 0);
     queue_push(&writer->to_commit, &job->commit.link, &job->commit);
 }
 
 /* Step 1. */
-static void on_lock_answer(struct hold *hold, enum hold_result result) {
-    struct job *job = CONTAINER_OF(hold, struct job, hold);
-    if (result == HOLD_DONE) {
+static void on_lock_answer(struct write_locks *locks, enum write_locks_result result) {
+    struct job *job = CONTAINER_OF(locks, struct job, locks);
+    if (result == WRITE_LOCKS_DONE) {
         enter(job, COMMITTING);
         commit(job);
-    } else if (result == HOLD_FAILED || !has_patience(job)) {
-        refuse(job, result == HOLD_FAILED ? WRITE_NO_REDIS : WRITE_BUSY);
+    } else if (result == WRITE_LOCKS_FAILED || !has_patience(job)) {
+        refuse(job, result == WRITE_LOCKS_FAILED ? WRITE_NO_REDIS : WRITE_BUSY);
     } else {
         metric_add(METRIC_WRITE_LOCK_WAITS, !job->has_waited);
         job->has_waited = true;
         job->resting = !job->woken;
         job->woken = false;
         if (!job->resting)
-            hold_acquire(hold, on_lock_answer);
+            write_locks_acquire(locks, on_lock_answer);
     }
 }
 
@@ -333,18 +333,18 @@ static void begin(struct writer *writer, struct write *write) {
     struct job *job = g_new(struct job, 1);
     *job = (struct job){.writer = writer, .writes = g_ptr_array_new(), .renewed_at = clock_ms()};
     g_ptr_array_add(job->writes, write);
-    hold_init(&job->hold, writer->steps, write->count);
+    write_locks_init(&job->locks, writer->steps, write->count);
     for (size_t i = 0; i < write->count; i++)
-        job->hold.locks[i].key = write->edits[i].key;
-    hold_sort(&job->hold);
-    struct key *key = &job->hold.locks[0].key;
+        job->locks.items[i].key = write->edits[i].key;
+    write_locks_sort(&job->locks);
+    struct key *key = &job->locks.items[0].key;
     job->joinable = write->count == 1 && !g_hash_table_contains(writer->joinable, key);
     if (job->joinable)
         g_hash_table_insert(writer->joinable, key, job);
     if (writer->jobs.length == 0)
         timer_start(writer->tick, RETRY_MS);
     queue_push(&writer->jobs, &job->link, job);
-    hold_acquire(&job->hold, on_lock_answer);
+    write_locks_acquire(&job->locks, on_lock_answer);
 }
 
 static void on_write(struct task *task) {
@@ -403,7 +403,7 @@ void writer_submit(struct writer *writer, struct write *write) {
 static void resume(struct job *job) {
     job->resting = false;
     if (job->stage == LOCKING)
-        hold_acquire(&job->hold, on_lock_answer);
+        write_locks_acquire(&job->locks, on_lock_answer);
     else if (job->stage == COMMITTING)
         commit(job);
     else
@@ -413,7 +413,7 @@ static void resume(struct job *job) {
 void writer_wake(struct writer *writer, struct key key) {
     for (const GList *link = writer->jobs.head; link; link = link->next) {
         struct job *job = link->data;
-        if (job->stage != LOCKING || !hold_awaits(&job->hold, key))
+        if (job->stage != LOCKING || !write_locks_awaits(&job->locks, key))
             continue;
         if (job->resting)
             resume(job);
@@ -461,14 +461,14 @@ static void on_tick(evutil_socket_t unused, short events, void *context) {
         bool has_locks = job->stage != UNLOCKING && !(job->stage == AWAITING_ROW && waits_unlocked(job));
         if (has_locks && now - job->renewed_at >= RENEW_MS) {
             job->renewed_at = now;
-            hold_renew(&job->hold);
+            write_locks_renew(&job->locks);
         }
         if (job->resting && job->stage != AWAITING_ROW) {
             resume(job);
         } else if (job->stage == AWAITING_INSTANCES && !unlock_if_applied(job) &&
                    now - job->stage_at >= RETRY_MS / 2) {
-            gossip_announce(writer->gossip, job->head);
-            beat_wish(writer->path->coherence->beat, BEAT_ROSTER | BEAT_FOLLOW);
+            pubsub_announce(writer->pubsub, job->head);
+            heartbeat_request(writer->path->coherence->heartbeat, HEARTBEAT_READ_ROSTER | HEARTBEAT_READ_LOG);
         }
     }
     if (writer->probing == 0)
@@ -482,11 +482,11 @@ bool writer_is_idle(const struct writer *writer) {
     return writer->products == 0;
 }
 
-struct writer *writer_new(const struct write_path *path, struct steps *steps, struct gossip *gossip) {
+struct writer *writer_new(const struct write_path *path, struct steps *steps, struct pubsub *pubsub) {
     struct writer *writer = g_new(struct writer, 1);
     *writer = (struct writer){.path = path,
                               .steps = steps,
-                              .gossip = gossip,
+                              .pubsub = pubsub,
                               .joinable = key_table_new(),
                               .watchdog = watchdog_new(path->queries),
                               .tick = evtimer_new(loop_base(path->core), on_tick, writer),

@@ -1,10 +1,10 @@
 /* The write path: lock, commit, wait for the instances, delete again, answer. It lives on the core loop. */
 #pragma once
 
-#include "coherence/gossip.h"
+#include "coherence/pubsub.h"
 #include "write/write.h"
 
-struct writer *writer_new(const struct write_path *path, struct steps *steps, struct gossip *gossip);
+struct writer *writer_new(const struct write_path *path, struct steps *steps, struct pubsub *pubsub);
 void writer_free(struct writer *writer);
 bool writer_is_idle(const struct writer *writer);
 

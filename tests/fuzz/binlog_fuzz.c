@@ -1,7 +1,7 @@
 // The first byte picks the columns and whether `prices` is mapped already. Then come events, each as its
 // type, its length and its body, and each in a block of its own so that reading past one is caught.
+#include "binlog/decoder.h"
 #include "fuzz/fuzz.h"
-#include "outside/binlog.h"
 #include "price/key.h"
 
 enum { HEADER_SIZE = 19, TYPE_AT = 4, TABLE_MAP = 19 };
@@ -10,7 +10,7 @@ static void decode(struct binlog *binlog, uint8_t type, const uint8_t *body, siz
     uint8_t *event = g_malloc0(HEADER_SIZE + size);
     event[TYPE_AT] = type;
     memcpy(event + HEADER_SIZE, body, size);
-    enum binlog_verdict verdict = binlog_decode(binlog, event, HEADER_SIZE + size);
+    enum binlog_result verdict = binlog_decode(binlog, event, HEADER_SIZE + size);
     g_free(event);
     must(verdict < BINLOG_SWEEP || binlog->cause);
     for (unsigned i = 0; verdict == BINLOG_KEYS && i < binlog->keys->len; i++) {

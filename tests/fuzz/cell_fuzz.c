@@ -1,6 +1,6 @@
-#include "cli/cell.h"
-#include "cli/moment.h"
 #include "fuzz/fuzz.h"
+#include "import/cell.h"
+#include "import/datetime.h"
 #include "price/key.h"
 
 static void check_id(struct cell cell) {
@@ -23,7 +23,7 @@ static void check_amount(struct cell cell) {
     must(amount.value < 10000000000000000000U);
     // No way of writing numbers changes a plain one, unless the parser says that it is in doubt.
     money plain;
-    if (!amount.doubtful && money_parse(cell.text, cell.length, &plain) == MONEY_OK)
+    if (!amount.ambiguous && money_parse(cell.text, cell.length, &plain) == MONEY_OK)
         must(amount.value == plain);
 }
 
@@ -37,8 +37,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct calendar calendar = {zone, (enum date_order)(size % 3)};
     int64_t moment;
     struct sale sale = {0};
-    if (!moment_parse(text, &calendar, size % 2, &moment))
+    if (!datetime_parse(text, &calendar, size % 2, &moment))
         must(moment >= 0);
-    moment_parse_period(text, &calendar, &sale);
+    datetime_parse_period(text, &calendar, &sale);
     return 0;
 }

@@ -128,7 +128,7 @@ static struct tour tour_start(const struct instance *instance) {
 TEST(every_successful_answer_is_as_described) {
     struct stack s = stack_start(1, LIST("PRICED_LISTS=de:EUR"));
     struct tour tour = tour_start(s.a);
-    expect_text(tour.document->body, file_text(source_path("service/http/openapi.json")));
+    expect_text(tour.document->body, file_text(source_path("service/http/routes/openapi.json")));
     const char *path = price_path("42");
     visit(201, "PUT", path, .body = json_fmt("{'price':500,'currency':'jpy'}"));
     struct reply *put = visit(

@@ -1,8 +1,8 @@
 // The OpenAPI file and docs/api.md, held to the tables of routes and problems.
 #include "support/test.h"
 
-#include "http/problem.h"
-#include "http/routes.h"
+#include "http/routes/routes.h"
+#include "http/server/problem.h"
 
 #include <cJSON.h>
 
@@ -18,7 +18,7 @@ static void json_free(void *json) {
 }
 
 static const cJSON *document(void) {
-    return scope_own(cJSON_Parse(file_text(source_path("service/http/openapi.json"))), json_free);
+    return scope_own(cJSON_Parse(file_text(source_path("service/http/routes/openapi.json"))), json_free);
 }
 
 static const char *text_of(const cJSON *value) {

@@ -1,5 +1,5 @@
 // The binlog decoder on events built here, whole and damaged. The integration tests feed it real ones.
-#include "outside/binlog.h"
+#include "binlog/decoder.h"
 #include "price/key.h"
 #include "support/test.h"
 
@@ -35,7 +35,7 @@ static struct binlog *decoder(void) {
 }
 
 // In a block of the exact size, so that the address sanitizer sees any read past the end.
-static enum binlog_verdict feed(struct binlog *binlog, struct event event, GRand *damage) {
+static enum binlog_result feed(struct binlog *binlog, struct event event, GRand *damage) {
     enum { HEADER = 19 };
     size_t size = HEADER + event.size;
     g_autofree uint8_t *whole = g_malloc0(size);
@@ -57,7 +57,7 @@ static enum binlog_verdict feed(struct binlog *binlog, struct event event, GRand
 static const char *decode(struct binlog *binlog, const struct event *events, size_t count) {
     for (size_t i = 0; i + 1 < count; i++)
         expect(feed(binlog, events[i], NULL) == BINLOG_NOTHING);
-    enum binlog_verdict verdict = feed(binlog, events[count - 1], NULL);
+    enum binlog_result verdict = feed(binlog, events[count - 1], NULL);
     const char *text = verdict == BINLOG_SWEEP ? "sweep" : verdict == BINLOG_REOPEN ? "reopen" : "";
     for (unsigned i = 0; verdict == BINLOG_KEYS && i < binlog->keys->len; i++)
         text = fmt("%s%s%s", text, i ? " " : "", (char *)binlog->keys->pdata[i]);

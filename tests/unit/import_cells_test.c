@@ -1,7 +1,7 @@
 #include "base/text.h"
-#include "cli/cell.h"
-#include "cli/moment.h"
 #include "cli/terminal.h"
+#include "import/cell.h"
+#include "import/datetime.h"
 #include "support/test.h"
 
 // "value mark doubtful currency", with _ for none, or the fault.
@@ -13,8 +13,10 @@ static const char *amount_of(const char *text) {
     g_autoptr(GString) value = g_string_new(NULL);
     money_append(value, amount.value, MONEY_DECIMALS);
     return fmt("%s %c %c %s", value->str, amount.mark ? amount.mark : '_',
-               amount.doubtful ? amount.doubtful : '_',
-               amount.tender.currency || amount.tender.symbol ? tender_name(amount.tender) : "_");
+               amount.ambiguous ? amount.ambiguous : '_',
+               amount.currency_hint.currency || amount.currency_hint.symbol
+                   ? currency_hint_name(amount.currency_hint)
+                   : "_");
 }
 
 TEST(amounts_are_read_as_shops_write_them) {
@@ -130,7 +132,7 @@ TEST(every_amount_is_read_back_in_each_notation) {
 static const char *time_of(const char *text, const char *zone_name, enum date_order order, bool end) {
     g_autoptr(GTimeZone) zone = zone_name ? g_time_zone_new_identifier(zone_name) : NULL;
     int64_t unix_ms;
-    const char *fault = moment_parse(text, &(struct calendar){zone, order}, end, &unix_ms);
+    const char *fault = datetime_parse(text, &(struct calendar){zone, order}, end, &unix_ms);
     if (fault)
         return fault;
     g_autoptr(GString) out = g_string_new(NULL);

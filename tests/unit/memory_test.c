@@ -1,4 +1,4 @@
-#include "read/memory.h"
+#include "memory/memory.h"
 
 #include <malloc.h>
 #include <pthread.h>

@@ -1,0 +1,176 @@
+#include "coherence/redis_probe.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/metrics.h"
+#include "base/text.h"
+#include "coherence/heartbeat.h"
+
+#include <inttypes.h>
+
+enum { PROBE_MS = 500, PROBE_AGAIN_MS = 20 };
+
+struct redis_probe {
+    struct coherence *coherence;
+    struct steps *steps;
+    const struct redis_config *config;
+    void (*on_cold_redis)(void *context);
+    void *context;
+    struct event *timer;
+    int64_t delay_ms;
+
+    struct step claim;
+    GPtrArray *tags;        /* one for each primary */
+    struct step *primaries; /* likewise */
+    size_t pending;
+    char *refusal; /* the first in this round */
+
+    uint64_t mark;       /* changes when Redis may have lost its keys */
+    int64_t owner_since; /* by Redis's clock; 0 until this instance has had the prefix */
+    int64_t prefix_taken_since;
+};
+
+/* The prefix can look taken for a moment, while a new epoch reaches one instance before another. */
+static bool check_claim(struct redis_probe *probe) {
+    const struct step *claim = &probe->claim;
+    bool ours = claim->owner_since != 0;
+    int64_t now = clock_ms();
+    if (ours || !claim->renews_claim)
+        probe->prefix_taken_since = 0;
+    else if (!probe->prefix_taken_since)
+        probe->prefix_taken_since = now;
+    else if (now - probe->prefix_taken_since > CONFLICT_PATIENCE_MS)
+        coherence_refuse_settings(probe->coherence,
+                                  "the instances of another database, or of a copy of this one, are using "
+                                  "the prefix \"%s\" in this "
+                                  "Redis. Give each database a PRICED_REDIS_PREFIX of its own",
+                                  probe->config->prefix);
+    if (ours && claim->renews_claim) {
+        probe->owner_since = claim->owner_since;
+        probe->coherence->has_prefix = true;
+    }
+    return ours;
+}
+
+/* Tells the beat what it has to check against the log, and which servers may then be believed. */
+static void report_servers(struct redis_probe *probe) {
+    struct coherence *coherence = probe->coherence;
+    size_t count = probe->tags->len;
+    uint64_t *identities = g_new(uint64_t, count);
+    uint64_t servers = 0;
+    bool identified = true;
+    for (size_t i = 0; i < count; i++) {
+        identities[i] = probe->primaries[i].mark;
+        servers ^= identities[i];
+        identified &= identities[i] != 0;
+    }
+    /* Another database's witness says nothing about this one. Before its first beat, an instance cannot tell
+     * whose it is. */
+    bool applies = check_claim(probe) || !coherence->log_read_at;
+    redis_identity_report(coherence->redis_identity,
+                          (struct redis_observation){g_bytes_new_take(identities, count * sizeof *identities),
+                                                     applies ? probe->claim.position : (struct position){0}});
+    g_autofree char *keys =
+        g_strdup_printf("%" PRIu64 " %u %s", servers, probe->config->login.database, probe->config->prefix);
+    roster_set_redis_servers(coherence->roster, identified ? text_fingerprint(keys) : 0);
+
+    uint64_t mark = servers ^ probe->claim.mark;
+    bool changed = mark != probe->mark || !coherence->redis_up;
+    probe->mark = mark;
+    coherence->redis_up = true;
+    if (changed) {
+        heartbeat_request(coherence->heartbeat, HEARTBEAT_RENEW);
+        probe->on_cold_redis(probe->context);
+    }
+}
+
+static const char *describe_limits(unsigned limits, bool subscribed) {
+    if (limits & REDIS_NO_INFO)
+        return "INFO is denied, so nothing can be served from Redis while MySQL is down";
+    if (limits & REDIS_FULL)
+        return "it is full, so prices are not cached there; set maxmemory-policy to volatile-lru";
+    if (limits & REDIS_NO_PUBLISH)
+        return "PUBLISH is denied, so writes are slow";
+    return subscribed ? NULL : "SUBSCRIBE has not succeeded, so writes are slow";
+}
+
+static void conclude(struct redis_probe *probe) {
+    struct coherence *coherence = probe->coherence;
+    bool up = probe->tags->len > 0 && probe->claim.result == STEP_GO;
+    bool reached = probe->refusal || probe->claim.result == STEP_GO;
+    unsigned limits = 0;
+    for (size_t i = 0; i < probe->tags->len; i++) {
+        up &= probe->primaries[i].result == STEP_GO;
+        limits |= probe->primaries[i].result == STEP_GO ? probe->primaries[i].limits : 0;
+    }
+    bool subscribed = redis_is_subscribed(steps_client(probe->steps));
+    coherence->witness_failing = probe->claim.result != STEP_GO;
+    coherence->subscribed = subscribed && !(limits & REDIS_NO_PUBLISH);
+    if (up)
+        report_servers(probe);
+    else
+        coherence->redis_up = false;
+
+    /* A link logs its own failures. */
+    bool worth_logging = probe->refusal || limits;
+    const char *problem = up               ? describe_limits(limits, subscribed)
+                          : probe->refusal ? probe->refusal
+                                           : "it is out of reach";
+    if (notice_set(&coherence->redis_problem, problem) && worth_logging)
+        LOG(LOG_WARN, up ? "Redis works only in part" : "Redis cannot take writes", "cause", problem);
+    metric_set(METRIC_REDIS_LIMITED, up && limits);
+    g_clear_pointer(&probe->refusal, g_free);
+
+    /* Asking again soon is free while there is no connection, and otherwise worth it only at first. */
+    bool settled = up && subscribed && coherence->has_prefix;
+    probe->delay_ms = reached && !settled ? CLAMP(probe->delay_ms * 3 / 2, PROBE_AGAIN_MS, PROBE_MS) : 0;
+    timer_start(probe->timer, settled ? PROBE_MS : MAX(probe->delay_ms, PROBE_AGAIN_MS));
+}
+
+static void on_step(struct step *step) {
+    struct redis_probe *probe = step->owner;
+    if (step->refusal && !probe->refusal)
+        probe->refusal = g_strdup(step->refusal);
+    if (--probe->pending == 0)
+        conclude(probe);
+}
+
+static void start(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct redis_probe *probe = context;
+    g_ptr_array_set_size(probe->tags, 0);
+    redis_list_primaries(steps_client(probe->steps), probe->tags);
+    probe->pending = probe->tags->len + 1;
+    probe->claim = (struct step){.owner = probe,
+                                 .position = floors_position(probe->coherence->floors),
+                                 .owner_since = probe->owner_since,
+                                 .renews_claim = coherence_view(probe->coherence, clock_ms()).leased};
+    steps_submit(probe->steps, &probe->claim, STEP_CLAIM, on_step);
+    probe->primaries = g_renew(struct step, probe->primaries, probe->tags->len);
+    for (unsigned i = 0; i < probe->tags->len; i++) {
+        probe->primaries[i] = (struct step){.owner = probe, .key = key_view(probe->tags->pdata[i])};
+        steps_submit(probe->steps, &probe->primaries[i], STEP_PROBE, on_step);
+    }
+}
+
+struct redis_probe *redis_probe_new(struct coherence *coherence, struct loop *loop, struct steps *steps,
+                                    const struct redis_config *config, void (*on_cold_redis)(void *context),
+                                    void *context) {
+    struct redis_probe *probe = g_new(struct redis_probe, 1);
+    *probe = (struct redis_probe){.coherence = coherence,
+                                  .steps = steps,
+                                  .config = config,
+                                  .on_cold_redis = on_cold_redis,
+                                  .context = context,
+                                  .timer = evtimer_new(loop_base(loop), start, probe),
+                                  .tags = g_ptr_array_new_with_free_func(g_free)};
+    timer_start(probe->timer, 0);
+    return probe;
+}
+
+void redis_probe_free(struct redis_probe *probe) {
+    event_free(probe->timer);
+    g_ptr_array_unref(probe->tags);
+    g_free(probe->primaries);
+    g_free(probe);
+}

@@ -1,8 +1,0 @@
-#include "base/util.h"
-#include "http/handlers.h"
-
-EMBED(openapi_json, "service/http/openapi.json");
-
-void handle_openapi(struct request *request) {
-    request_reply(request, 200, "application/json", g_string_new(openapi_json));
-}

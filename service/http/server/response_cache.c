@@ -1,0 +1,122 @@
+#include "http/server/response_cache.h"
+
+#include "http/routes/render.h"
+
+#include <microhttpd.h>
+#include <string.h>
+
+enum {
+    TYPICAL_ANSWER_BYTES = 1024,
+    RESPONSE_BYTES = 700, /* what libmicrohttpd allocates for a response with four headers, beside the body */
+};
+
+struct slot {
+    uint64_t last_asked, cached_for; /* keys' hashes */
+    struct answer *answer;
+};
+
+struct response_cache {
+    GString *scratch;
+    size_t budget, used; /* bytes, for the answers */
+    size_t slot_count, next_to_evict;
+    struct slot slots[];
+};
+
+const char *cache_status(enum source source) {
+    static const char *const texts[] = {[SOURCE_MEMORY] = "priced; hit; detail=memory",
+                                        [SOURCE_STALE] = "priced; hit; detail=memory",
+                                        [SOURCE_REDIS] = "priced; hit; detail=redis",
+                                        [SOURCE_MYSQL] = "priced; fwd=miss"};
+    return texts[source];
+}
+
+static void answer_free(struct answer *answer) {
+    g_clear_pointer(&answer->response, MHD_destroy_response);
+    entry_unref(answer->entry);
+    g_free(answer);
+}
+
+static struct answer *answer_new(struct entry *entry, int64_t now, GString *scratch) {
+    g_string_truncate(scratch, 0);
+    render_price(scratch, entry->key, &entry->price, now, 0);
+    struct quote quote = price_quote(&entry->price, now);
+    struct answer *answer = g_malloc(sizeof *answer + scratch->len + 1);
+    *answer = (struct answer){
+        .entry = entry_ref(entry), .from = quote.from, .until = quote.until, .length = scratch->len};
+    price_etag(&entry->price, &quote, answer->etag);
+    *(char *)mempcpy(answer->json, scratch->str, scratch->len) = '\n';
+    return answer;
+}
+
+/* Within an epoch, a version belongs to one change of one product. The rest is for a past that changed
+ * unseen. */
+static bool answer_fits(const struct answer *answer, const struct entry *entry, int64_t now) {
+    const struct entry *own = answer->entry;
+    return now >= answer->from && now < answer->until &&
+           (own == entry ||
+            (own->price.version == entry->price.version && own->epoch == entry->epoch &&
+             strcmp(own->key.text, entry->key.text) == 0 && price_equal(&own->price, &entry->price)));
+}
+
+/* The entry counts too, since an answer keeps it after the memory tier has let it go. */
+static size_t answer_bytes(const struct answer *answer) {
+    return sizeof *answer + answer->entry->size + 2 * answer->length + RESPONSE_BYTES;
+}
+
+static void empty_slot(struct response_cache *response_cache, struct slot *slot) {
+    if (slot->answer)
+        response_cache->used -= answer_bytes(slot->answer);
+    g_clear_pointer(&slot->answer, answer_free);
+}
+
+struct answer *response_cache_find(struct response_cache *response_cache, struct entry *entry,
+                                   int64_t wall_now) {
+    if (response_cache->slot_count == 0)
+        return NULL;
+    struct slot *slot = &response_cache->slots[entry->key.hash % response_cache->slot_count];
+    bool asked_twice = slot->last_asked == entry->key.hash;
+    slot->last_asked = entry->key.hash;
+    if (slot->cached_for == entry->key.hash && slot->answer && answer_fits(slot->answer, entry, wall_now))
+        return slot->answer;
+    if (!asked_twice)
+        return NULL;
+    empty_slot(response_cache, slot);
+    while (response_cache->used > response_cache->budget)
+        empty_slot(response_cache,
+                   &response_cache->slots[response_cache->next_to_evict++ % response_cache->slot_count]);
+    slot->cached_for = entry->key.hash;
+    slot->answer = answer_new(entry, wall_now, response_cache->scratch);
+    response_cache->used += answer_bytes(slot->answer);
+    return slot->answer;
+}
+
+struct MHD_Response *answer_response(struct answer *answer, enum source source) {
+    struct MHD_Response **response = &answer->response;
+    if (*response && answer->source == source)
+        return *response;
+    g_clear_pointer(response, MHD_destroy_response);
+    answer->source = source;
+    *response = MHD_create_response_from_buffer(answer->length + 1, answer->json, MHD_RESPMEM_MUST_COPY);
+    MHD_add_response_header(*response, "Content-Type", "application/json");
+    MHD_add_response_header(*response, "Cache-Control", "no-cache");
+    MHD_add_response_header(*response, "ETag", answer->etag);
+    MHD_add_response_header(*response, "Cache-Status", cache_status(source));
+    return *response;
+}
+
+struct response_cache *response_cache_new(size_t budget) {
+    size_t slot_count = budget / TYPICAL_ANSWER_BYTES;
+    struct response_cache *response_cache =
+        g_malloc0(sizeof *response_cache + slot_count * sizeof(struct slot));
+    response_cache->slot_count = slot_count;
+    response_cache->budget = budget - slot_count * sizeof(struct slot);
+    response_cache->scratch = g_string_new(NULL);
+    return response_cache;
+}
+
+void response_cache_free(struct response_cache *response_cache) {
+    for (size_t i = 0; i < response_cache->slot_count; i++)
+        g_clear_pointer(&response_cache->slots[i].answer, answer_free);
+    g_string_free(response_cache->scratch, TRUE);
+    g_free(response_cache);
+}

@@ -1,0 +1,332 @@
+#include "http/server/worker.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/util.h"
+#include "http/routes/feed.h"
+#include "http/server/dispatch.h"
+#include "http/server/response_cache.h"
+#include "read/reader.h"
+
+#include <microhttpd.h>
+#include <unistd.h>
+
+enum {
+    MOST_BUFFERED_BYTES = 32 << 20, /* bodies being received and responses being sent */
+    SWEEP_MS = 1000,
+    STOP_PATIENCE_MS = 5000,
+    RUNS_PER_TURN = 3,
+};
+
+struct client {
+    GList link; /* in `waiting`, unless it is evicted */
+    int socket;
+    bool evicted;
+    int64_t waiting_since;
+    size_t received, buffered;
+    struct request request;
+};
+
+struct worker {
+    struct worker_context context;
+    struct MHD_Daemon *daemon;
+    struct event *ready, *again, *sweep;
+    GQueue waiting; /* by how long ago each finished a request */
+    size_t buffered, active;
+    int64_t stop_by;
+};
+
+/* libmicrohttpd sees the end of the stream, and closes the connection as it would any other. */
+static void evict(struct worker *worker, struct client *client) {
+    g_queue_unlink(&worker->waiting, &client->link);
+    client->evicted = true;
+    worker->buffered -= client->buffered;
+    client->buffered = 0;
+    setsockopt(client->socket, SOL_SOCKET, SO_LINGER,
+               &(struct linger){.l_onoff = client->request.method != NULL}, sizeof(struct linger));
+    shutdown(client->socket, SHUT_RDWR);
+}
+
+static bool evict_slowest(struct worker *worker, bool needs_buffer, const struct client *spared) {
+    for (const GList *link = worker->waiting.head; link; link = link->next) {
+        struct client *client = link->data;
+        if (!client->request.parked && client != spared && (client->buffered > 0 || !needs_buffer)) {
+            evict(worker, client);
+            metric_add(METRIC_CONNECTIONS_EVICTED, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Clients that send slowly, or never read, make way for those that do. */
+static bool make_room(struct worker *worker, struct client *client, size_t bytes) {
+    if (client->evicted)
+        return false;
+    client->buffered += bytes;
+    worker->buffered += bytes;
+    while (worker->buffered > MOST_BUFFERED_BYTES)
+        if (!evict_slowest(worker, true, client))
+            return false;
+    return true;
+}
+
+static enum MHD_Result take_body(struct worker *worker, struct client *client, const char *bytes,
+                                 size_t size) {
+    struct request *request = &client->request;
+    client->received += size;
+    if (!request->response && client->received > request->route->most_body_bytes)
+        refuse_body_size(request);
+    if (!request->response && !make_room(worker, client, size))
+        problem_reply(request, PROBLEM_OVERLOADED, "Too many large requests are under way; try again.");
+    if (request->response) /* No response can be sent in the middle of an upload. */
+        return client->received > MOST_BYTES_DROPPED ? MHD_NO : MHD_YES;
+    if (!request->body)
+        request->body = g_string_sized_new(size);
+    g_string_append_len(request->body, bytes, (gssize)size);
+    return MHD_YES;
+}
+
+static enum MHD_Result send_response(struct worker *worker, struct client *client) {
+    struct request *request = &client->request;
+    if (request->response_is_lent)
+        return MHD_YES;
+    make_room(worker, client, request->response_size);
+    return MHD_queue_response(request->connection, request->status, request->response);
+}
+
+/* Called once for the head, once for each piece of the body, once at its end, and once more after parking. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *bytes, size_t *size,
+                                  void **state) {
+    struct worker *worker = context;
+    struct client *client = *state;
+    if (!client) {
+        *state = client =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        struct request *request = &client->request;
+        request->worker = &worker->context;
+        request->connection = connection;
+        request->method = method;
+        request->path = path;
+        request->version = version;
+        request->started_at_us = clock_us();
+        worker->active++;
+        return dispatch(request) == DISPATCH_HANG_UP ? send_response(worker, client) : MHD_YES;
+    }
+    struct request *request = &client->request;
+    if (*size > 0) {
+        size_t taken = *size;
+        *size = 0;
+        return take_body(worker, client, bytes, taken);
+    }
+    if (client->evicted)
+        return MHD_NO;
+    if (client->received > 0 && !request->response)
+        request->started_at_us = clock_us(); /* However slowly the body came, the work starts now. */
+    if (!request->response)
+        request->route->handle(request);
+    return request->response ? send_response(worker, client) : MHD_YES;
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode reason) {
+    (void)connection, (void)reason;
+    struct worker *worker = context;
+    struct client *client = g_steal_pointer(state);
+    if (!client)
+        return;
+    struct request *request = &client->request;
+    int64_t now_us = clock_us();
+    if (request->status) {
+        metric_add(METRIC_RESPONSES_2XX + request->status / 100 - 2, 1);
+        metric_observe(request->route ? request->route->latency : METRIC_OTHER_SECONDS,
+                       now_us - request->started_at_us);
+        LOG(LOG_DEBUG, "request", "request_id", request_id(request), "method", request->method, "path",
+            request->path, "status", LOG_NUMBER(request->status), "microseconds",
+            LOG_NUMBER(now_us - request->started_at_us));
+    }
+    request_clear(request);
+    worker->active--;
+    worker->buffered -= client->buffered;
+    client->buffered = client->received = 0;
+    client->waiting_since = now_us / 1000;
+    if (!client->evicted) {
+        g_queue_unlink(&worker->waiting, &client->link);
+        g_queue_push_tail_link(&worker->waiting, &client->link);
+    }
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+                          enum MHD_ConnectionNotificationCode event) {
+    struct worker *worker = context;
+    struct client *client = *state;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        *state = client = g_new0(struct client, 1);
+        client->socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        client->waiting_since = clock_ms();
+        queue_push(&worker->waiting, &client->link, client);
+        metric_add(METRIC_CONNECTIONS, 1);
+        return;
+    }
+    if (!client->evicted)
+        g_queue_unlink(&worker->waiting, &client->link);
+    g_free(client);
+    metric_add(METRIC_CONNECTIONS, -1);
+}
+
+/* Decoding waits until after routing, or %2F would become a slash. */
+static size_t keep_escapes(void *context, struct MHD_Connection *connection,
+                           char *text) { // NOLINT(readability-non-const-parameter)
+    (void)context, (void)connection;
+    return strlen(text);
+}
+
+/* libmicrohttpd copies the first Cookie header in order to parse it, which halves the room for the head.
+ * priced reads no cookies, so an empty header is put first. This runs before the real ones are read. */
+static void *skip_cookies(void *context, const char *target, struct MHD_Connection *connection) {
+    (void)context, (void)target;
+    MHD_set_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_COOKIE, "");
+    return NULL;
+}
+
+/* libmicrohttpd's own epoll loop stalls when exactly 128 connections are ready; MHD_run() does not. */
+static void run_daemon(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct worker *worker = context;
+    MHD_UNSIGNED_LONG_LONG timeout = 0;
+    for (int run = 0; run < RUNS_PER_TURN; run++) {
+        MHD_run(worker->daemon);
+        if (MHD_get_timeout(worker->daemon, &timeout) != MHD_YES || timeout > 0)
+            return;
+    }
+    timer_start(worker->again, 0);
+}
+
+/* The limit is on the whole of a request, so a drip of bytes does not extend it. */
+static void sweep(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct worker *worker = context;
+    int64_t overdue = clock_ms() - worker->context.api->settings->idle_timeout_seconds * 1000;
+    for (const GList *link = worker->waiting.head; link;) {
+        struct client *client = link->data;
+        link = link->next;
+        if (client->waiting_since > overdue)
+            break;
+        if (!client->request.parked)
+            evict(worker, client);
+    }
+}
+
+struct adoption {
+    struct task task;
+    struct worker *worker;
+    int socket;
+    size_t most_connections;
+    atomic_uint *in_transit;
+};
+
+static void on_adopt(struct task *task) {
+    g_autofree struct adoption *adoption = CONTAINER_OF(task, struct adoption, task);
+    struct worker *worker = adoption->worker;
+    worker->context.most_connections = adoption->most_connections;
+    while (worker->waiting.length > adoption->most_connections && evict_slowest(worker, false, NULL)) {
+    }
+    bool full = worker->waiting.length >= worker->context.most_connections;
+    if (adoption->socket < 0) {
+        evict_slowest(worker, false, NULL);
+        run_daemon(-1, 0, worker);
+    } else if (full && !evict_slowest(worker, false, NULL)) {
+        close(adoption->socket);
+    } else {
+        struct sockaddr_storage peer = {0};
+        socklen_t peer_size = sizeof peer;
+        getpeername(adoption->socket, (struct sockaddr *)&peer, &peer_size);
+        MHD_add_connection(worker->daemon, adoption->socket, (struct sockaddr *)&peer, peer_size);
+        if (full)
+            run_daemon(-1, 0, worker); /* frees the evicted descriptor */
+        else
+            timer_start(worker->again, 0);
+    }
+    (*adoption->in_transit)--;
+}
+
+void worker_adopt(struct worker *worker, int socket, size_t most_connections, atomic_uint *in_transit) {
+    struct adoption *adoption = g_new(struct adoption, 1);
+    *adoption = (struct adoption){
+        .worker = worker, .socket = socket, .most_connections = most_connections, .in_transit = in_transit};
+    loop_post(worker->context.loop, &adoption->task, on_adopt);
+}
+
+static struct MHD_Daemon *start_daemon(struct worker *worker, struct worker_shape shape) {
+    struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)shape.tls_cert},
+                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)shape.tls_key},
+                                   {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+                                   {MHD_OPTION_END, 0, NULL}};
+    return MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO | MHD_USE_NO_LISTEN_SOCKET |
+                                MHD_ALLOW_SUSPEND_RESUME | (shape.tls_cert ? MHD_USE_TLS : 0),
+                            0, NULL, NULL, on_request, worker, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
+                            worker, MHD_OPTION_NOTIFY_CONNECTION, on_connection, worker,
+                            MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_CONNECTION_LIMIT,
+                            (unsigned)G_MAXINT, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
+                            MHD_OPTION_URI_LOG_CALLBACK, skip_cookies, NULL,
+                            MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_ARRAY,
+                            shape.tls_cert ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
+}
+
+bool worker_accepts(struct worker_shape shape) {
+    struct MHD_Daemon *daemon = start_daemon(NULL, shape);
+    if (daemon)
+        MHD_stop_daemon(daemon);
+    return daemon != NULL;
+}
+
+struct worker *worker_start(const struct api *api, struct worker_shape shape) {
+    struct worker *worker = g_new0(struct worker, 1);
+    worker->daemon = start_daemon(worker, shape);
+    if (!worker->daemon) {
+        g_free(worker);
+        return NULL;
+    }
+    struct loop *loop = loop_new();
+    worker->context =
+        (struct worker_context){.api = api,
+                                .loop = loop,
+                                .reader = reader_new(api->reads, api->redis, loop),
+                                .response_cache = response_cache_new(shape.response_cache_bytes)};
+    worker->context.feed = feed_new(&worker->context);
+    int epoll = MHD_get_daemon_info(worker->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    worker->ready = event_new(loop_base(loop), epoll, EV_READ | EV_PERSIST, run_daemon, worker);
+    event_add(worker->ready, NULL);
+    worker->again = evtimer_new(loop_base(loop), run_daemon, worker);
+    worker->context.run_daemon = worker->again;
+    worker->sweep = timer_every(loop, SWEEP_MS, sweep, worker);
+    loop_start(loop, "http");
+    return worker;
+}
+
+/* Parked requests always end by themselves. Slow clients are waited for only so long. */
+static gboolean is_idle(void *context) {
+    const struct worker *worker = context;
+    for (const GList *link = worker->waiting.head; link; link = link->next)
+        if (((const struct client *)link->data)->request.parked)
+            return FALSE;
+    return worker->active == 0 || clock_ms() > worker->stop_by;
+}
+
+void worker_stop(struct worker *worker) {
+    worker->stop_by = clock_ms() + STOP_PATIENCE_MS;
+    loop_stop(worker->context.loop, is_idle, worker);
+    event_free(worker->ready);
+    event_free(worker->again);
+    event_free(worker->sweep);
+    MHD_stop_daemon(worker->daemon);
+}
+
+void worker_free(struct worker *worker) {
+    reader_free(worker->context.reader);
+    feed_free(worker->context.feed);
+    response_cache_free(worker->context.response_cache);
+    loop_free(worker->context.loop);
+    g_free(worker);
+}

@@ -1,0 +1,369 @@
+/* Three steps: read each row; settle numbers such as 1,299 by what the whole file showed; sort, and compare
+ * the rows that share an id. */
+#include "import/plan.h"
+
+#include "cli/terminal.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { FAULTS_ON_A_TERMINAL = 50, LONGEST_QUOTE = 60 };
+
+struct condition {
+    size_t column;
+    const char *value;
+};
+
+struct reading {
+    struct plan *plan;
+    const struct plan_options *options;
+    struct columns columns;
+    GArray *conditions;
+    bool has_header;
+    bool own_export;
+    size_t headings;   /* up to the last that is not empty */
+    size_t usual_size; /* of the header or the first row, whichever has more cells */
+    bool has_rows;
+    bool has_plain_id;         /* one that is not like 1001.0 */
+    bool saw_point, saw_comma; /* as decimal marks */
+};
+
+void plan_fault(struct plan *plan, unsigned line, const char *format, ...) {
+    if (++plan->faults > FAULTS_ON_A_TERMINAL && isatty(STDERR_FILENO))
+        return;
+    va_list values;
+    va_start(values, format);
+    g_autofree char *message = g_strdup_vprintf(format, values);
+    va_end(values);
+    terminal_note("line %u: %s", line, message);
+}
+
+void plan_report_faults(const struct plan *plan) {
+    if (plan->faults > FAULTS_ON_A_TERMINAL && isatty(STDERR_FILENO))
+        terminal_note("These are the first %d. Add 2>faults.txt to get them all.", FAULTS_ON_A_TERMINAL);
+    terminal_fail(EXIT_CODE_REFUSED, "the file has %" PRIu64 " fault%s; nothing was imported", plan->faults,
+                  terminal_plural(plan->faults));
+}
+
+static struct cell cell_at(const struct reading *reading, const struct sheet_row *row, enum role role) {
+    return sheet_cell(row, reading->columns.of[role]);
+}
+
+/* True if there is no fault. */
+static bool check_cell(struct reading *reading, const struct sheet_row *row, enum role role, const char *what,
+                       const char *fault) {
+    if (fault)
+        plan_fault(reading->plan, row->line, "the %s \"%.*s\" %s", what, LONGEST_QUOTE,
+                   cell_at(reading, row, role).text, fault);
+    return !fault;
+}
+
+static bool add_currency_hint(struct reading *reading, struct plan_row *entry, struct currency_hint more,
+                              const char *source) {
+    if (currency_hint_merge(&entry->currency_hint, more))
+        return true;
+    plan_fault(reading->plan, entry->line, "the row is in %s, but %s says %s",
+               currency_hint_name(entry->currency_hint), source, currency_hint_name(more));
+    return false;
+}
+
+static bool read_id(struct reading *reading, const struct sheet_row *row, struct plan_row *entry) {
+    struct cell id;
+    const char *fault = cell_parse_id(cell_at(reading, row, ROLE_ID), &id);
+    reading->has_plain_id |= !cell_id_is_float(cell_at(reading, row, ROLE_ID));
+    if (id.length == 0)
+        fault = "is empty; fill it in, or name another column with --id-column";
+    else if (fault && !g_utf8_validate_len(id.text, id.length, NULL))
+        fault = "is not UTF-8; name the file's encoding, such as --encoding windows-1252";
+    if (!fault)
+        entry->id = g_string_chunk_insert_len(reading->plan->ids, id.text, (gssize)id.length);
+    return check_cell(reading, row, ROLE_ID, "id", fault);
+}
+
+static bool read_amount(struct reading *reading, const struct sheet_row *row, enum role role,
+                        struct plan_row *entry, money *value, char *ambiguous) {
+    const char *what = role == ROLE_SALE_PRICE ? "sale price" : "price";
+    struct amount amount;
+    const char *fault = cell_parse_amount(cell_at(reading, row, role), &amount);
+    char named = reading->options->decimal_mark;
+    if (!fault && named && amount.mark && amount.mark != named)
+        fault = "does not agree with --decimal-mark";
+    if (!check_cell(reading, row, role, what, fault))
+        return false;
+    reading->saw_point |= amount.mark == '.';
+    reading->saw_comma |= amount.mark == ',';
+    *value = amount.value;
+    *ambiguous = amount.ambiguous;
+    return add_currency_hint(reading, entry, amount.currency_hint, "another of its prices") &&
+           add_currency_hint(reading, entry, reading->columns.currency_hints[role], "the heading");
+}
+
+static bool read_currency(struct reading *reading, const struct sheet_row *row, struct plan_row *entry) {
+    struct currency_hint named = {0};
+    struct cell cell = cell_at(reading, row, ROLE_CURRENCY);
+    if (!cell_parse_currency(cell, &named) && !cell_is_blank(cell))
+        return check_cell(reading, row, ROLE_CURRENCY, "currency", "is not an ISO 4217 code such as EUR");
+    return add_currency_hint(reading, entry, named, "its currency column") &&
+           add_currency_hint(reading, entry, (struct currency_hint){.currency = reading->options->currency},
+                             reading->options->currency_source);
+}
+
+static bool read_bounds(struct reading *reading, const struct sheet_row *row, struct sale *sale) {
+    const struct calendar *calendar = &reading->options->calendar;
+    for (enum role role = ROLE_SALE_START; role <= ROLE_SALE_PERIOD; role++) {
+        struct cell cell = cell_trim(cell_at(reading, row, role));
+        if (cell_is_blank(cell))
+            continue;
+        g_autofree char *text = g_strndup(cell.text, cell.length);
+        bool end = role == ROLE_SALE_END;
+        const char *fault =
+            role == ROLE_SALE_PERIOD
+                ? datetime_parse_period(text, calendar, sale)
+                : datetime_parse(text, calendar, end, end ? &sale->ends_at : &sale->starts_at);
+        if (!check_cell(reading, row, role, "sale date", fault))
+            return false;
+    }
+    if (sale->starts_at >= sale->ends_at)
+        plan_fault(reading->plan, row->line, "the sale must end after it starts");
+    return sale->starts_at < sale->ends_at;
+}
+
+static bool read_sale(struct reading *reading, const struct sheet_row *row, enum role role,
+                      struct plan_row *entry) {
+    struct sale sale = {.starts_at = SALE_NO_START, .ends_at = SALE_NO_END};
+    if (!read_amount(reading, row, role, entry, &sale.price, &entry->sale_ambiguous) ||
+        !read_bounds(reading, row, &sale))
+        return false;
+    /* Some shops write 0 for "no sale". */
+    if (role == ROLE_SALE_PRICE && sale.price == 0 && !reading->own_export)
+        return check_cell(reading, row, role, "sale price",
+                          "would give the product away; empty the cell, or import with --ignore-sales");
+    g_array_append_val(reading->plan->sales, sale);
+    entry->sale = reading->plan->sales->len;
+    return true;
+}
+
+/* An unquoted 59,99 in a file of commas would otherwise be read as 59. */
+static bool has_shifted(const struct reading *reading, const struct sheet_row *row) {
+    for (size_t i = reading->headings; i < row->count; i++)
+        if (cell_trim(row->cells[i]).length > 0)
+            return true;
+    return row->count > reading->usual_size && row->delimiter == ',' &&
+           g_ascii_isdigit(*sheet_cell(row, reading->columns.of[ROLE_PRICE] + 1).text);
+}
+
+static bool is_selected(const struct reading *reading, const struct sheet_row *row) {
+    for (size_t i = 0; i < reading->conditions->len; i++) {
+        struct condition condition = g_array_index(reading->conditions, struct condition, i);
+        if (!cell_is(sheet_cell(row, condition.column), condition.value))
+            return false;
+    }
+    return true;
+}
+
+static void read_row(struct reading *reading, const struct sheet_row *row) {
+    struct plan *plan = reading->plan;
+    if (!reading->has_rows)
+        reading->usual_size = MAX(reading->usual_size, row->count);
+    reading->has_rows = true;
+    enum role sale_role =
+        reading->columns.of[ROLE_SALE_PRICE] != NO_COLUMN ? ROLE_SALE_PRICE : ROLE_FORMER_PRICE;
+    struct plan_row entry = {.line = row->line,
+                             .has_regular = !cell_is_blank(cell_at(reading, row, ROLE_PRICE))};
+    bool has_sale = !cell_is_blank(cell_at(reading, row, sale_role)) &&
+                    (entry.has_regular || sale_role == ROLE_SALE_PRICE);
+    struct cell list = cell_at(reading, row, ROLE_LIST);
+
+    if (has_shifted(reading, row)) {
+        plan_fault(plan, row->line,
+                   "the row has more cells than the header; put a cell with a '%c' in quotes",
+                   row->delimiter);
+    } else if (!is_selected(reading, row)) {
+        plan->filtered++;
+    } else if (!entry.has_regular && !has_sale) {
+        plan->without_price++;
+    } else if (list.length > 0 && !cell_is(list, reading->options->list)) {
+        check_cell(reading, row, ROLE_LIST, "list", "is not the one being imported; see --list and --where");
+    } else if (read_id(reading, row, &entry) &&
+               (!entry.has_regular ||
+                read_amount(reading, row, ROLE_PRICE, &entry, &entry.regular, &entry.regular_ambiguous)) &&
+               (!has_sale || read_sale(reading, row, sale_role, &entry)) &&
+               read_currency(reading, row, &entry)) {
+        g_array_append_val(plan->rows, entry);
+    }
+}
+
+static bool read_header(struct reading *reading, const struct sheet_row *header) {
+    const size_t *column = reading->columns.of;
+    if (!columns_choose(&reading->options->column_options, header, &reading->columns))
+        return false;
+    reading->has_header = true;
+    reading->plan->sets_sales =
+        column[ROLE_SALE_PRICE] != NO_COLUMN || column[ROLE_FORMER_PRICE] != NO_COLUMN;
+    reading->own_export = cell_is(cell_at(reading, header, ROLE_SALE_START), "sale_starts_at");
+    reading->usual_size = header->count;
+    /* A column with no heading counts, unless it comes right after the price and may be its cents. */
+    bool blank_after_price = sheet_cell(header, column[ROLE_PRICE] + 1).length == 0;
+    reading->headings = header->count;
+    while (blank_after_price && header->cells[reading->headings - 1].length == 0 && reading->headings > 1)
+        reading->headings--;
+
+    for (char **text = reading->options->conditions; text && *text; text++) {
+        const char *equals = strchrnul(*text, '=');
+        g_autofree char *name = g_strndup(*text, (size_t)(equals - *text));
+        struct condition condition = {columns_find(header, name), equals + 1};
+        if (!*equals || condition.column == NO_COLUMN) {
+            terminal_fail(EXIT_CODE_REFUSED, "--where \"%s\" must be COLUMN=VALUE, with a column of the file",
+                          *text);
+            return false;
+        }
+        g_array_append_val(reading->conditions, condition);
+    }
+    return true;
+}
+
+static unsigned score_row(void *context, const struct sheet_row *row) {
+    const struct reading *reading = context;
+    return columns_score(&reading->options->column_options, row);
+}
+
+static bool take_row(void *context, const struct sheet_row *row) {
+    struct reading *reading = context;
+    if (!reading->has_header)
+        return read_header(reading, row);
+    read_row(reading, row);
+    return true;
+}
+
+static char decimal_mark(const struct reading *reading, const struct plan_row *row, money value,
+                         char ambiguous) {
+    if (reading->options->decimal_mark)
+        return reading->options->decimal_mark;
+    if (reading->saw_point != reading->saw_comma)
+        return reading->saw_point ? '.' : ',';
+    if (reading->saw_point || !ambiguous)
+        return 0;
+    return amount_likely_mark(value, ambiguous,
+                              row->currency_hint.currency ? row->currency_hint.currency
+                                                          : reading->options->likely);
+}
+
+static bool settle_amount(struct reading *reading, const struct plan_row *row, money *value, char ambiguous) {
+    const struct currency *currency = row->currency_hint.currency;
+    char mark = decimal_mark(reading, row, *value, ambiguous);
+    if (ambiguous && (mark == ambiguous || !mark))
+        *value /= 1000;
+    bool undecided = ambiguous && !mark;
+    if (!undecided && (!currency || money_fits(*value, currency)))
+        return true;
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    money_append(text, *value, ambiguous ? 3 : MONEY_DECIMALS);
+    if (undecided)
+        plan_fault(reading->plan, row->line,
+                   "the file does not settle whether the '%c' in \"%s\" marks thousands or decimals; give "
+                   "--decimal-mark point or --decimal-mark comma",
+                   ambiguous, g_strdelimit(text->str, ".", ambiguous));
+    else
+        plan_fault(reading->plan, row->line,
+                   "%s has more decimals than the %u of %s; prices are never rounded", text->str,
+                   currency->decimals, currency->code);
+    return false;
+}
+
+static struct sale *sale_of(const struct plan *plan, const struct plan_row *row) {
+    return row->sale ? &g_array_index(plan->sales, struct sale, row->sale - 1) : NULL;
+}
+
+/* Drops the rows that cannot be settled. */
+static void settle_rows(struct reading *reading) {
+    GArray *rows = reading->plan->rows;
+    guint kept = 0;
+    for (size_t i = 0; i < rows->len; i++) {
+        struct plan_row row = g_array_index(rows, struct plan_row, i);
+        struct sale *sale = sale_of(reading->plan, &row);
+        if (!settle_amount(reading, &row, &row.regular, row.regular_ambiguous) ||
+            (sale && !settle_amount(reading, &row, &sale->price, row.sale_ambiguous)))
+            continue;
+        if (sale && reading->columns.of[ROLE_FORMER_PRICE] != NO_COLUMN) {
+            money charged = row.regular;
+            row.sale = sale->price > charged ? row.sale : 0;
+            row.regular = MAX(sale->price, charged);
+            sale->price = charged;
+        }
+        g_array_index(rows, struct plan_row, kept++) = row;
+    }
+    g_array_set_size(rows, kept);
+}
+
+static int compare_ids(const void *left, const void *right) {
+    return strcmp(((const struct plan_row *)left)->id, ((const struct plan_row *)right)->id);
+}
+
+static const char *add_sale(struct sales *sales, const struct sale *sale) {
+    for (size_t i = 0; i < sales->count; i++)
+        if (memcmp(&sales->items[i], sale, sizeof *sale) == 0)
+            return NULL;
+    if (sales->count == SALES_MAX)
+        return "more than 16 sales";
+    struct sales more = *sales;
+    more.items[more.count++] = *sale;
+    if (!sales_arrange(&more))
+        return "a sale that overlaps another";
+    *sales = more;
+    return NULL;
+}
+
+static const char *add_row(const struct plan *plan, struct product *product, const struct plan_row *row) {
+    if (row->has_regular && product->has_regular && row->regular != product->regular)
+        return "a second, different price";
+    if (!currency_hint_merge(&product->currency_hint, row->currency_hint))
+        return "a second currency";
+    if (row->has_regular)
+        product->regular = row->regular;
+    product->has_regular |= row->has_regular;
+    return row->sale ? add_sale(&product->sales, sale_of(plan, row)) : NULL;
+}
+
+void plan_take_product(struct plan *plan, size_t *row, struct product *product) {
+    const struct plan_row *first = &g_array_index(plan->rows, struct plan_row, *row);
+    *product = (struct product){.id = first->id, .line = first->line};
+    for (const struct plan_row *next = first; *row < plan->rows->len && compare_ids(first, next) == 0;
+         next++, ++*row) {
+        const char *fault = add_row(plan, product, next);
+        if (fault)
+            plan_fault(plan, next->line,
+                       "\"%s\" of line %u gets %s; remove a row, or see --id-column and --where", first->id,
+                       first->line, fault);
+    }
+}
+
+bool plan_read(struct plan *plan, const struct plan_options *options) {
+    *plan = (struct plan){.rows = g_array_new(FALSE, FALSE, sizeof(struct plan_row)),
+                          .sales = g_array_new(FALSE, FALSE, sizeof(struct sale)),
+                          .ids = g_string_chunk_new(1 << 20)};
+    g_autoptr(GArray) conditions = g_array_new(FALSE, FALSE, sizeof(struct condition));
+    struct reading reading = {.plan = plan, .options = options, .conditions = conditions};
+    if (!sheet_read(&(struct sheet_reader){options->path, options->encoding, score_row, take_row, &reading}))
+        return false;
+    if (!reading.has_header) {
+        terminal_fail(EXIT_CODE_REFUSED, "%s is empty", options->path);
+        return false;
+    }
+    if (plan->rows->len > 0 && !reading.has_plain_id) {
+        const struct plan_row *first = &g_array_index(plan->rows, struct plan_row, 0);
+        plan_fault(plan, first->line,
+                   "every id, like \"%s\", was saved as a decimal number; export the column as text or, if "
+                   "the ids are right, put ' before this one",
+                   first->id);
+    }
+    settle_rows(&reading);
+    g_array_sort(plan->rows, compare_ids); /* stable, so each id's lines stay in order */
+    return true;
+}
+
+void plan_clear(struct plan *plan) {
+    g_array_unref(plan->rows);
+    g_array_unref(plan->sales);
+    g_string_chunk_free(plan->ids);
+}

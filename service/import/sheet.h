@@ -1,0 +1,28 @@
+/* Streams the rows of a CSV file, having found its delimiter and its header. */
+#pragma once
+
+#include "import/cell.h"
+
+/* The cells end with a NUL, and last until the callback returns. */
+struct sheet_row {
+    const struct cell *cells;
+    size_t count;
+    unsigned line; /* where it begins */
+    char delimiter;
+};
+
+struct sheet_reader {
+    const char *path;     /* "-" is standard input */
+    const char *encoding; /* NULL passes the bytes on as they are */
+    /* How much a row looks like the header. The first of the best, near the top of the file, is taken. */
+    unsigned (*score)(void *context, const struct sheet_row *row);
+    /* Gets the header and then every row that is not empty. False stops the reading. */
+    bool (*take)(void *context, const struct sheet_row *row);
+    void *context;
+};
+
+/* False if `take` stopped it, or after saying why the file cannot be read. */
+G_GNUC_WARN_UNUSED_RESULT bool sheet_read(const struct sheet_reader *reader);
+
+/* An empty cell if the row has no such column. */
+struct cell sheet_cell(const struct sheet_row *row, size_t column);

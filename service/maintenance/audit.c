@@ -1,0 +1,78 @@
+#include "maintenance/audit.h"
+
+#include "base/log.h"
+#include "base/metrics.h"
+#include "base/random.h"
+#include "mysql/sample.h"
+
+enum { HOT_SAMPLE = 200, WALK_SAMPLE = 200 };
+
+/* What is being read matters most, and only memory knows the ids that have a null marker and no row. */
+static void choose_hot(struct audit *audit, GPtrArray *names) {
+    for (unsigned i = 0; i < MEMORY_SHARDS && names->len < HOT_SAMPLE; i++) {
+        g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
+        memory_list_hot(audit->state->memory, audit->shard++ % MEMORY_SHARDS, 0, entries);
+        size_t first = (size_t)random_up_to(entries->len);
+        for (size_t j = 0; j < entries->len && names->len < HOT_SAMPLE; j++) {
+            const struct entry *entry = entries->pdata[(first + j) % entries->len];
+            g_ptr_array_add(names, g_strdup(entry->key.text));
+        }
+    }
+}
+
+/* A copy claims to be true as of its stamp, so writes that go on meanwhile cannot raise a false alarm. One
+ * from before the last change is merely old, provided that the floors would turn it away. */
+static bool is_wrong(struct floors *floors, const struct entry *copy, const struct entry *truth) {
+    if (copy->stamp >= truth->price.version)
+        return copy->price.version != truth->price.version || !price_equal(&copy->price, &truth->price);
+    return floors_revision(floors) >= truth->price.version &&
+           entry_passes(copy, floors_get(floors, copy->key.hash));
+}
+
+/* Takes over the reference to `copy`, which may be NULL. */
+static bool fails(struct floors *floors, struct entry *copy, const struct entry *truth, const char *tier) {
+    bool comparable = copy && copy->epoch == truth->epoch && copy->stamp <= truth->stamp;
+    bool wrong = comparable && is_wrong(floors, copy, truth);
+    entry_unref(copy);
+    if (wrong)
+        LOG(LOG_ERROR, "a cached price differed from MySQL", "product", truth->key.text, "tier", tier);
+    metric_add(METRIC_AUDIT_MISMATCHES, wrong);
+    metric_add(METRIC_AUDITED, comparable);
+    return wrong;
+}
+
+static void judge(struct outside_state *state, const GPtrArray *truths) {
+    struct key *keys = g_new(struct key, truths->len);
+    struct entry **copies = g_new(struct entry *, truths->len);
+    for (unsigned i = 0; i < truths->len; i++)
+        keys[i] = ((const struct entry *)truths->pdata[i])->key;
+    redis_calls_peek(state->redis_calls, keys, truths->len, copies);
+
+    struct floors *floors = state->coherence->floors;
+    size_t wrong = 0;
+    for (unsigned i = 0; i < truths->len; i++) {
+        int64_t true_at;
+        bool in_redis = fails(floors, copies[i], truths->pdata[i], "redis");
+        if (fails(floors, memory_peek(state->memory, keys[i], &true_at), truths->pdata[i], "memory") ||
+            in_redis)
+            keys[wrong++] = keys[i];
+    }
+    redis_calls_delete(state->redis_calls, (struct position){0}, keys, wrong);
+    /* Redis answers in order, so after this memory cannot take the wrong copy from it again. */
+    redis_calls_peek(state->redis_calls, keys, wrong, copies);
+    for (size_t i = 0; i < wrong; i++) {
+        entry_unref(copies[i]);
+        memory_drop(state->memory, keys[i]);
+    }
+    g_free(copies);
+    g_free(keys);
+}
+
+void audit_sample(struct audit *audit, struct db *db) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) truths = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
+    choose_hot(audit, names);
+    if (sample_walk(db, audit->after, WALK_SAMPLE, names) == DB_OK && names->len > 0 &&
+        sample_read(db, names, truths) == DB_OK)
+        judge(audit->state, truths);
+}

@@ -1,0 +1,91 @@
+/* One write transaction, in two round trips. write_txn_open() locks and reads; the caller then decides, and
+ * write_txn_commit() sends the rest, from the first write to COMMIT, in one packet. The counter is therefore
+ * never held while the server waits for this process. On MySQL, new products cost a third round trip between
+ * the two: see write_txn_insert(). */
+#pragma once
+
+#include "mysql/client/watchdog.h"
+#include "price/position.h"
+
+enum { IDEMPOTENCY_HASH_SIZE = 32 };
+
+struct write_txn_row {
+    struct key key;
+    struct price state;  /* the last logged state; it follows write_txn_log() */
+    struct price stored; /* the amount in `prices`, as found */
+    /* The currency and sales of a product that plain SQL removed, kept in its tombstone in case it returns.
+     */
+    struct price removed;
+    bool has_state, in_table;
+    bool invalid; /* in the table, but not servable */
+    bool state_changed, must_store;
+};
+
+struct change_author {
+    const char *source, *actor, *batch;
+};
+
+/* The stored outcome of a write with an idempotency key. */
+struct idempotency_record {
+    const unsigned char *key_hash, *request_hash;
+    bool found, same_request;
+    uint64_t head;
+    const char *outcome; /* as found, or set by the caller to have it stored */
+};
+
+/* Keys, texts and receipts that are passed in must outlive the ledger. */
+struct write_txn {
+    GStringChunk *texts;
+    struct write_txn_row *rows;
+    size_t row_count;
+    GHashTable *rows_by_key;
+    GPtrArray *receipts;
+    GArray *changes;
+    int64_t now;
+
+    struct position head; /* as found, without the nonce; after a commit with changes, the last of them */
+    bool settled;
+    bool same_past; /* the log still has the position given to write_txn_open() */
+    bool counter_busy;
+    bool inserts_wait; /* this server cannot be told not to wait for a gap lock */
+    bool inserted;
+    GArray *roster; /* struct instance, read after the commit; NULL if that failed */
+};
+
+struct price_change {
+    struct key key;
+    struct price before, after;
+    struct change_author author;
+};
+
+void write_txn_init(struct write_txn *txn, size_t most_rows);
+void write_txn_clear(struct write_txn *txn);
+
+/* Finds or, before write_txn_open(), adds the row. */
+struct write_txn_row *write_txn_row(struct write_txn *txn, struct key key);
+
+/* Without `lock` it only reads, and nothing is left to end. DB_HELD comes at once: it never waits for a row.
+ */
+G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_open(struct write_txn *txn, struct db *db,
+                                                        struct position known, bool lock);
+
+/* Revisions are taken last, so until the commit the row's new version is a placeholder. */
+void write_txn_log(struct write_txn *txn, struct write_txn_row *row, struct price after,
+                   struct change_author author);
+
+/* The version that a placeholder became in a transaction of `changes` changes that ended at `head`. */
+uint64_t write_txn_resolve(uint64_t version, uint64_t head, size_t changes);
+
+static inline bool write_txn_row_is_new(const struct write_txn_row *row) {
+    return row->must_store && row->state.currency && !row->in_table;
+}
+
+/* Inserts the new rows of `prices` ahead of write_txn_commit(), which otherwise does so itself. DB_HELD if a
+ * gap lock is in the way or, where `inserts_wait`, if it takes much over `limit_ms`. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_insert(struct write_txn *txn, struct db *db,
+                                                          struct watchdog *watchdog, int64_t limit_ms);
+
+/* DB_LOST means that it may have committed; any other failure, that it did not. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_commit(struct write_txn *txn, struct db *db);
+
+void write_txn_abandon(struct db *db);

@@ -1,5 +1,0 @@
-/* The thread that follows the binlog while this instance is elected, and that decides the mode. */
-#pragma once
-
-/* Takes a `struct watch *`, and returns once that is stopping. */
-void *follower_run(void *context);

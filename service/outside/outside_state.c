@@ -1,0 +1,45 @@
+#include "outside/outside_state.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+void outside_wake(struct outside_state *state) {
+    pthread_mutex_lock(&state->mutex);
+    state->wake_ups++;
+    pthread_cond_broadcast(&state->changed);
+    pthread_mutex_unlock(&state->mutex);
+}
+
+void outside_sleep(struct outside_state *state, uint64_t *wake_ups_seen, int64_t until) {
+    int64_t delay_ms = until - clock_ms();
+    pthread_mutex_lock(&state->mutex);
+    if (*wake_ups_seen == state->wake_ups && delay_ms > 0)
+        condition_wait(&state->changed, &state->mutex, delay_ms);
+    *wake_ups_seen = state->wake_ups;
+    pthread_mutex_unlock(&state->mutex);
+}
+
+void outside_request_sweep(struct outside_state *state, const char *cause) {
+    int64_t none = 0;
+    if (!atomic_compare_exchange_strong(&state->sweep_requested_at, &none, clock_ms()))
+        return;
+    LOG(LOG_INFO, "sweeping at once", "because", cause);
+    outside_wake(state);
+}
+
+void outside_enqueue(struct outside_state *state, enum lane lane, struct key key, int64_t since) {
+    if (!backlog_add(state->backlog, lane, key, since))
+        outside_request_sweep(state, "too many edits are waiting");
+}
+
+int64_t outside_lag_ms(struct outside_state *state) {
+    enum outside_mode mode = state->mode;
+    if (mode == MODE_STANDBY)
+        return 0;
+    int64_t oldest =
+        backlog_oldest(state->backlog, mode == MODE_BINLOG ? state->heard_at : state->swept_from);
+    const int64_t requests[] = {state->sweep_requested_at, state->sweeping_for};
+    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+        oldest = requests[i] ? MIN(oldest, requests[i]) : oldest;
+    return clock_ms() - oldest;
+}
