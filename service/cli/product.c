@@ -1,6 +1,5 @@
 /* get, set, delete and history: the subcommands about single products. */
 #include "base/text.h"
-#include "cli/body.h"
 #include "cli/command.h"
 #include "import/datetime.h"
 #include "price/key.h"
@@ -103,7 +102,7 @@ static bool append_sales(GString *body, const struct set_flags *flags) {
             return false;
         }
     }
-    body_append_sales(body, &sales);
+    sales_append_json(body, &sales, MONEY_DECIMALS);
     g_string_append_c(body, ',');
     return true;
 }

@@ -1,7 +1,6 @@
 #include "cli/upload.h"
 
 #include "base/text.h"
-#include "cli/body.h"
 
 /* The service takes 1,000 prices and 1 MiB. One product is far smaller than the margin. */
 enum { PART_PRODUCTS = 1000, PART_BYTES = 1000 * 1000, REQUESTS_AT_ONCE = 4 };
@@ -28,7 +27,7 @@ static void append_product(GString *out, const struct plan *plan, const struct p
     text_append_json(out, product->id);
     if (product->has_regular) {
         TEXT_APPEND(out, ",\"regular_price\":");
-        body_append_amount(out, product->regular);
+        money_append_json(out, product->regular, MONEY_DECIMALS);
     }
     if (product->currency_hint.currency) {
         TEXT_APPEND(out, ",\"currency\":");
@@ -36,7 +35,7 @@ static void append_product(GString *out, const struct plan *plan, const struct p
     }
     if (plan->sets_sales) {
         g_string_append_c(out, ',');
-        body_append_sales(out, &product->sales);
+        sales_append_json(out, &product->sales, MONEY_DECIMALS);
     }
     g_string_append_c(out, '}');
 }

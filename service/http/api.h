@@ -14,6 +14,7 @@ struct api {
     struct coherence *coherence;
     const struct read_path *reads;
     struct writer *writer;
+    const struct outside *outside;
     struct db_pool *queries; /* for whatever is neither a load nor a commit: one job at a time */
     atomic_bool draining;
 };

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/metrics.h"
 #include "base/random.h"
-#include "mysql/sample.h"
+#include "mysql/states.h"
 
 enum { HOT_SAMPLE = 200, WALK_SAMPLE = 200 };
 
@@ -72,7 +72,20 @@ void audit_sample(struct audit *audit, struct db *db) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) truths = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
     choose_hot(audit, names);
-    if (sample_walk(db, audit->after, WALK_SAMPLE, names) == DB_OK && names->len > 0 &&
-        sample_read(db, names, truths) == DB_OK)
-        judge(audit->state, truths);
+    if (states_list_keys(db, audit->after, WALK_SAMPLE, names) != DB_OK || names->len == 0)
+        return;
+    g_autofree struct state_load *loads = g_new(struct state_load, names->len);
+    g_autofree struct state_load **pointers = g_new(struct state_load *, names->len);
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    size_t count = 0;
+    for (unsigned i = 0; i < names->len; i++) {
+        loads[i].key = key_view(names->pdata[i]);
+        if (g_hash_table_add(seen, names->pdata[i]))
+            pointers[count++] = &loads[i];
+    }
+    states_load(db, "audit", pointers, count);
+    for (size_t i = 0; i < count; i++)
+        if (pointers[i]->entry)
+            g_ptr_array_add(truths, pointers[i]->entry);
+    judge(audit->state, truths);
 }

@@ -32,10 +32,13 @@ static void read_state(void *context, const struct db_row *row) {
 }
 
 /* The head comes in the same statement as the rows, so both are from one snapshot. */
-static GString *build_query(struct state_load *const *loads, size_t count, GHashTable *distinct) {
-    GString *sql = g_string_new("/* load */ SELECT " SQL_STATE_COLUMNS
-                                ", epoch, head, server = @server, " DB_IS_READ_ONLY
-                                " FROM prices_revision LEFT JOIN price_states FORCE INDEX (PRIMARY) ON ");
+static GString *build_query(const char *purpose, struct state_load *const *loads, size_t count,
+                            GHashTable *distinct) {
+    GString *sql = g_string_new(NULL);
+    g_string_printf(sql,
+                    "/* %s */ SELECT " SQL_STATE_COLUMNS ", epoch, head, server = @server, " DB_IS_READ_ONLY
+                    " FROM prices_revision LEFT JOIN price_states FORCE INDEX (PRIMARY) ON ",
+                    purpose);
     struct sql_keys keys = {0};
     for (size_t i = 0; i < count; i++) {
         loads[i]->entry = NULL;
@@ -47,9 +50,10 @@ static GString *build_query(struct state_load *const *loads, size_t count, GHash
 }
 
 /* False if the epoch is another server's. */
-static bool try_load(struct db *db, struct state_load *const *loads, size_t count, bool last_try) {
+static bool try_load(struct db *db, const char *purpose, struct state_load *const *loads, size_t count,
+                     bool last_try) {
     g_autoptr(GHashTable) distinct = key_table_new();
-    g_autoptr(GString) sql = build_query(loads, count, distinct);
+    g_autoptr(GString) sql = build_query(purpose, loads, count, distinct);
     struct found found = {.entries = distinct};
     enum db_result result = db_query(db, sql->str, read_state, &found);
     if (result == DB_OK && found.read_only)
@@ -75,7 +79,32 @@ static bool try_load(struct db *db, struct state_load *const *loads, size_t coun
 }
 
 /* A new session has a new @server, and is refused by a server that has become a replica. */
-void states_load(struct db *db, struct state_load *const *loads, size_t count) {
-    if (!try_load(db, loads, count, false))
-        try_load(db, loads, count, true);
+void states_load(struct db *db, const char *purpose, struct state_load *const *loads, size_t count) {
+    if (!try_load(db, purpose, loads, count, false))
+        try_load(db, purpose, loads, count, true);
+}
+
+static void add_name(void *names, const struct db_row *row) {
+    char storage[KEY_SIZE];
+    struct key key;
+    if (sql_key(row, 0, &key, storage))
+        g_ptr_array_add(names, g_strdup(key.text));
+}
+
+enum db_result states_list_keys(struct db *db, char after[static KEY_SIZE], size_t most, GPtrArray *names) {
+    g_autoptr(GString) sql = g_string_new("/* audit */ SELECT price_list, product_id FROM price_states");
+    if (*after) {
+        struct key key = key_view(after);
+        g_autofree char *list = g_strndup(after, key.list_length); /* a name, with nothing to escape */
+        g_string_append_printf(sql, " WHERE price_list > '%s' OR (price_list = '%s' AND product_id > ", list,
+                               list);
+        sql_append_text(sql, key_id(key));
+        g_string_append_c(sql, ')');
+    }
+    g_string_append_printf(sql, " ORDER BY 1, 2 LIMIT %zu", most);
+    size_t before = names->len;
+    enum db_result result = db_query(db, sql->str, add_name, names);
+    if (result == DB_OK)
+        g_strlcpy(after, names->len - before == most ? names->pdata[names->len - 1] : "", KEY_SIZE);
+    return result;
 }

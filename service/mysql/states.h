@@ -9,5 +9,10 @@ struct state_load {
     struct entry *entry; /* the result, owned by the caller; NULL if it could not be loaded */
 };
 
-/* One statement for all. The entries' `renew_at` is left for the caller to set before it shares them. */
-void states_load(struct db *db, struct state_load *const *loads, size_t count);
+/* One statement for all, which starts with `purpose` as a comment. The entries' `renew_at` is left for the
+ * caller to set before it shares them. */
+void states_load(struct db *db, const char *purpose, struct state_load *const *loads, size_t count);
+
+/* Appends the next keys after `after`, as "list:id" texts. It advances `after`, and empties it at the end. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result states_list_keys(struct db *db, char after[static KEY_SIZE],
+                                                          size_t most, GPtrArray *names);

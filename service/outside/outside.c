@@ -76,3 +76,9 @@ void outside_stop(struct outside *outside) {
     backlog_free(outside->state.backlog);
     g_free(outside);
 }
+
+const char *outside_mode_name(const struct outside *outside) {
+    static const char *const names[] = {
+        [MODE_STANDBY] = "standby", [MODE_SWEEP] = "sweep", [MODE_BINLOG] = "binlog"};
+    return names[outside->state.mode];
+}

@@ -15,3 +15,6 @@ struct outside *outside_start(const struct read_path *path, struct db_server *my
 
 /* While the beat and the core loop still run. */
 void outside_stop(struct outside *outside);
+
+/* Any thread. "binlog", "sweep" or "standby". */
+const char *outside_mode_name(const struct outside *outside);

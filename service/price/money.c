@@ -69,3 +69,9 @@ void money_append(GString *out, money amount, unsigned decimals) {
     g_string_append_c(out, '.');
     text_append_padded(out, amount % unit / powers_of_ten[MONEY_DECIMALS - decimals], decimals);
 }
+
+void money_append_json(GString *out, money amount, unsigned decimals) {
+    g_string_append_c(out, '"');
+    money_append(out, amount, decimals);
+    g_string_append_c(out, '"');
+}

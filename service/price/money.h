@@ -24,3 +24,6 @@ bool money_fits(money amount, const struct currency *currency);
 
 /* `decimals` must be enough for the amount. */
 void money_append(GString *out, money amount, unsigned decimals);
+
+/* The same as a JSON string. */
+void money_append_json(GString *out, money amount, unsigned decimals);

@@ -66,3 +66,27 @@ bool sales_parse(const char *text, struct sales *sales) {
     }
     return true;
 }
+
+void sale_bound_append_json(GString *out, int64_t time) {
+    if (time == SALE_NO_START || time == SALE_NO_END) {
+        TEXT_APPEND(out, "null");
+        return;
+    }
+    g_string_append_c(out, '"');
+    text_append_time(out, time);
+    g_string_append_c(out, '"');
+}
+
+void sales_append_json(GString *out, const struct sales *sales, unsigned decimals) {
+    TEXT_APPEND(out, "\"sales\":[");
+    for (const struct sale *sale = sales->items; sale < sales->items + sales->count; sale++) {
+        g_string_append(out, sale == sales->items ? "{\"price\":" : ",{\"price\":");
+        money_append_json(out, sale->price, decimals);
+        TEXT_APPEND(out, ",\"starts_at\":");
+        sale_bound_append_json(out, sale->starts_at);
+        TEXT_APPEND(out, ",\"ends_at\":");
+        sale_bound_append_json(out, sale->ends_at);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, ']');
+}

@@ -26,3 +26,9 @@ void sales_append(GString *out, const struct sales *sales);
 
 /* False, with no sales, for text that sales_append() did not write. */
 bool sales_parse(const char *text, struct sales *sales);
+
+/* Appends `"sales":[...]`, as the API writes and reads it. */
+void sales_append_json(GString *out, const struct sales *sales, unsigned decimals);
+
+/* Appends a time as a JSON string, or null for an open bound. */
+void sale_bound_append_json(GString *out, int64_t time);

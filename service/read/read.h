@@ -1,5 +1,5 @@
-/* A read of one or more prices, and what the read path shares. A read belongs to its worker, except between
- * rebuilder_take() and its return, when it belongs to the core loop. */
+/* A read of one or more prices, and what the read path shares. A read belongs to its worker's thread, except
+ * while the rebuilder has it on the core loop. */
 #pragma once
 
 #include "base/settings.h"
@@ -22,7 +22,7 @@ struct read_item {
 
     struct read *read;
     struct floor floor;
-    bool owns_load; /* it was waiting before the load began, so the load is newer than the request */
+    bool precedes_load; /* the load began after the request did, so its result is good whatever its stamp */
     GList link;
     struct step step;
 };
@@ -39,6 +39,8 @@ struct read {
 
     struct reader *reader;
     struct rebuilder *rebuilder;
+    struct loop *origin;
+    void (*on_rebuilt)(struct task *task);
     struct view view;
     int64_t started_at, missed_at;
     size_t pending;
@@ -53,6 +55,10 @@ struct read_path {
     struct loop *core;
     struct rebuilder *rebuilder;
 };
+
+/* Chooses a random TTL in Redis for an entry that was just loaded, and sets when it is due for a refresh.
+ * Neither bears on staleness, which the floors decide. */
+int64_t read_path_choose_ttl(const struct read_path *path, struct entry *entry, int64_t wall_now);
 
 /* Puts a copy that was true at `true_at` into the memory tier. */
 void read_path_remember(const struct read_path *path, struct entry *entry, int64_t true_at);

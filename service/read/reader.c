@@ -2,10 +2,9 @@
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "read/expiry.h"
 #include "read/rebuilder.h"
 
-enum { LEASE_PATIENCE_MS = 200, LEASE_POLL_MS = 2 };
+enum { LEASE_WAIT_MS = 200, LEASE_POLL_MS = 2 };
 
 struct reader {
     const struct read_path *path;
@@ -14,13 +13,6 @@ struct reader {
     GQueue awaiting_lease;
     struct event *lease_poll;
 };
-
-void read_path_remember(const struct read_path *path, struct entry *entry, int64_t true_at) {
-    if (entry->stamp > floors_revision(path->coherence->floors) && entry->stamp < REVISION_LIMIT)
-        atomic_raise(&path->coherence->highest_stamp, entry->stamp);
-    memory_put(path->memory, entry, true_at,
-               true_at + expiry_recheck_in(path->settings, entry, clock_wall_ms()));
-}
 
 static void count_sources(const struct read *read) {
     static const enum metric metrics[] = {[SOURCE_MEMORY] = METRIC_READS_MEMORY,
@@ -36,12 +28,12 @@ static void finish(struct read *read) {
     read->done(read);
 }
 
-static void on_returned(struct task *task) {
+static void on_rebuilt(struct task *task) {
     finish(CONTAINER_OF(task, struct read, task));
 }
 
-void reader_take_back(struct read *read) {
-    loop_post(read->reader->loop, &read->task, on_returned);
+static void rebuild_the_rest(struct read *read) {
+    rebuilder_take(read->reader->path->rebuilder, read, read->reader->loop, on_rebuilt);
 }
 
 static bool is_complete(const struct read *read) {
@@ -51,8 +43,8 @@ static bool is_complete(const struct read *read) {
     return true;
 }
 
-/* Without a lease the floors may lack recent writes, and only the lock vouches for the entry. It can, as long
- * as this is the Redis that those writes deleted from. */
+/* Without a lease the floors may lack recent writes. But each of those deleted its entry, so an entry that is
+ * still there is current, provided that this is the Redis server that they deleted from. */
 static bool may_use_redis_entry(const struct read_item *item) {
     const struct read *read = item->read;
     const struct coherence *coherence = read->reader->path->coherence;
@@ -86,10 +78,10 @@ static void on_redis_answer(struct step *step) {
     if (is_complete(read))
         finish(read);
     else
-        rebuilder_take(read->reader->path->rebuilder, read);
+        rebuild_the_rest(read);
 }
 
-/* An absent product is never answered stale: "missing" has no place for the mark. */
+/* A product with no price is never answered stale, since a 404 cannot say that it is. */
 static struct entry *find_stale_copy(const struct read_item *item, int64_t now) {
     const struct read_path *path = item->read->reader->path;
     int64_t true_at;
@@ -119,8 +111,8 @@ static void look_in_memory(struct read_item *item, int64_t now) {
         rebuilder_refresh(path->rebuilder, item->key);
 }
 
-/* `read->view` is captured first: floors are complete only if they are read after the lease was found valid.
- */
+/* Tries memory, and then asks Redis. True if memory had everything. `read->view` must have been captured
+ * first: the floors are complete only if they are read after the lease was found valid. */
 static bool look_up(struct read *read, int64_t now) {
     struct reader *reader = read->reader;
     read->pending = 0;
@@ -140,10 +132,11 @@ static bool look_up(struct read *read, int64_t now) {
     }
     if (!read->from_primary)
         return read->pending == 0;
-    rebuilder_take(reader->path->rebuilder, read);
+    rebuild_the_rest(read);
     return false;
 }
 
+/* False if the read should wait a moment for the heartbeat to renew the lease. */
 static bool capture_view(struct read *read, int64_t now) {
     const struct coherence *coherence = read->reader->path->coherence;
     read->view = coherence_view(coherence, now);
@@ -155,11 +148,11 @@ static void poll_lease(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct reader *reader = context;
     struct coherence *coherence = reader->path->coherence;
-    int64_t last_beat_at =
-        coherence->log_read_at; /* read first, so that a beat after this one ends the alarm */
+    /* Read before the lease, so that a heartbeat which succeeds meanwhile cancels `overdue_after`. */
+    int64_t last_beat_at = coherence->log_read_at;
     int64_t now = clock_ms();
     for (struct read *read; (read = g_queue_peek_head(&reader->awaiting_lease));) {
-        if (!capture_view(read, now) && now - read->started_at < LEASE_PATIENCE_MS) {
+        if (!capture_view(read, now) && now - read->started_at < LEASE_WAIT_MS) {
             timer_start(reader->lease_poll, LEASE_POLL_MS);
             return;
         }

@@ -9,6 +9,3 @@ void reader_free(struct reader *reader);
 /* The caller sets the items' keys and the fields down to `done`; `now` is no earlier than the request.
  * True if the results are in already. Otherwise `done` runs later on the worker, within a few seconds. */
 bool reader_read(struct reader *reader, struct read *read, int64_t now);
-
-/* Core loop: gives a read back to its worker. */
-void reader_take_back(struct read *read);

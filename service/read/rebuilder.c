@@ -4,14 +4,14 @@
 #include "base/random.h"
 #include "base/util.h"
 #include "coherence/heartbeat.h"
-#include "read/loader.h"
-#include "read/reader.h"
+#include "mysql/states.h"
 
 enum {
-    WRITER_PATIENCE_MS = 250,
-    RETRY_MS = 25, /* behind the wake-up, which may be lost */
-    MYSQL_PATIENCE_MS = 3000,
-    MOST_FOR_REFRESH = 4096,
+    WRITER_WAIT_MS = 250,
+    RETRY_MS = 25, /* A message says when a lock is free, but messages can be lost. */
+    MYSQL_WAIT_MS = 3000,
+    MOST_FOR_REFRESH = 4096,   /* rebuilds under way, past which a refresh is dropped */
+    MOST_FOR_BACKGROUND = 500, /* and past which pins and rewarming wait */
     MOST_NULL_MARKERS = 10000, /* put into Redis within one of their lifetimes */
 };
 
@@ -35,32 +35,37 @@ struct rebuild {
     GQueue items;
     GList link;
     struct step step;
-    struct load load;
+    struct db_call call;
+    struct state_load load;
+    int64_t ttl_ms;
     char key_text[];
 };
 
 struct rebuilder {
     const struct read_path *path;
     struct steps *steps;
-    struct loader *loader;
     GHashTable *shared; /* the rebuilds that may be joined, by key */
     GQueue all;
-    atomic_size_t count; /* those, and refreshes on their way here */
+    atomic_size_t count; /* of `all`, plus the refreshes that other threads have posted */
     struct event *tick;
-    int64_t deadline_ms; /* leaves MySQL its time after a Redis that hangs */
+    int64_t deadline_ms; /* long enough to ask MySQL after Redis has timed out */
     int64_t markers_since;
     unsigned markers;
 };
 
-static void find(struct rebuilder *rebuilder, struct read_item *item);
+static void join_or_begin(struct rebuilder *rebuilder, struct read_item *item);
 
-static void settle(struct read_item *item, struct entry *entry, enum source source,
-                   enum read_failure failure) {
+static void give_back(struct read *read) {
+    loop_post(read->origin, &read->task, read->on_rebuilt);
+}
+
+static void finish_item(struct read_item *item, struct entry *entry, enum source source,
+                        enum read_failure failure) {
     item->entry = entry ? entry_ref(entry) : NULL;
     item->source = source;
     item->read->failure = MAX(item->read->failure, failure);
     if (--item->read->pending == 0)
-        reader_take_back(item->read);
+        give_back(item->read);
 }
 
 static void stop_sharing(struct rebuild *rebuild) {
@@ -74,11 +79,11 @@ static void answer(struct rebuild *rebuild, struct entry *entry, enum source sou
     stop_sharing(rebuild);
     for (struct read_item *item; (item = queue_pop(&rebuild->items));) {
         if (!entry)
-            settle(item, NULL, source, READ_UNAVAILABLE);
-        else if (entry_passes(entry, item->floor) || (source == SOURCE_MYSQL && item->owns_load))
-            settle(item, entry, source, READ_OK);
+            finish_item(item, NULL, source, READ_UNAVAILABLE);
+        else if (entry_passes(entry, item->floor) || (source == SOURCE_MYSQL && item->precedes_load))
+            finish_item(item, entry, source, READ_OK);
         else
-            find(rebuild->rebuilder, item);
+            join_or_begin(rebuild->rebuilder, item);
     }
 }
 
@@ -88,7 +93,7 @@ static void end(struct rebuild *rebuild) {
     g_queue_unlink(&rebuilder->all, &rebuild->link);
     rebuilder->count--;
     metric_set(METRIC_QUEUE_MISSES, rebuilder->all.length);
-    entry_unref(rebuild->load.state.entry);
+    entry_unref(rebuild->load.entry);
     g_free(rebuild);
 }
 
@@ -117,10 +122,10 @@ static bool has_room_for_marker(struct rebuilder *rebuilder) {
 }
 
 /* The requests are answered before the fill, so a fill that fails fails nobody. */
-static void on_loaded(struct task *task) {
-    struct rebuild *rebuild = CONTAINER_OF(task, struct rebuild, load.task);
+static void on_loaded(struct db_call *call) {
+    struct rebuild *rebuild = CONTAINER_OF(call, struct rebuild, call);
     const struct read_path *path = rebuild->rebuilder->path;
-    struct entry *entry = rebuild->load.state.entry;
+    struct entry *entry = rebuild->load.entry;
     bool current = entry && entry_passes(entry, rebuild->floor);
     if (entry && !current)
         heartbeat_request(path->coherence->heartbeat,
@@ -135,14 +140,32 @@ static void on_loaded(struct task *task) {
     rebuild->stage = FILLING;
     rebuild->step.entry = current ? entry : NULL;
     bool is_marker = current && !entry->price.currency;
-    rebuild->step.ttl_ms = is_marker && !has_room_for_marker(rebuild->rebuilder) ? 0 : rebuild->load.ttl_ms;
+    rebuild->step.ttl_ms = is_marker && !has_room_for_marker(rebuild->rebuilder) ? 0 : rebuild->ttl_ms;
     steps_submit(rebuild->rebuilder->steps, &rebuild->step, STEP_FILL, on_filled);
 }
 
+static void run_loads(struct db_call *const *calls, size_t count, struct db *db) {
+    g_autofree struct state_load **loads = g_new(struct state_load *, count);
+    for (size_t i = 0; i < count; i++)
+        loads[i] = &CONTAINER_OF(calls[i], struct rebuild, call)->load;
+    metric_add(METRIC_LOADS, (int64_t)count);
+    states_load(db, "load", loads, count);
+    int64_t wall_now = clock_wall_ms();
+    for (size_t i = 0; i < count; i++) {
+        struct rebuild *rebuild = CONTAINER_OF(calls[i], struct rebuild, call);
+        if (rebuild->load.entry)
+            rebuild->ttl_ms = read_path_choose_ttl(rebuild->rebuilder->path, rebuild->load.entry, wall_now);
+    }
+}
+
 static void load(struct rebuild *rebuild, enum keeping keeping) {
+    const struct read_path *path = rebuild->rebuilder->path;
     rebuild->stage = LOADING;
     rebuild->keeping = keeping;
-    loader_submit(rebuild->rebuilder->loader, &rebuild->load, rebuild->key, on_loaded);
+    rebuild->load.key = rebuild->key;
+    rebuild->call = (struct db_call){
+        .pool = path->loads, .origin = path->core, .run_batch = run_loads, .weight = 1, .done = on_loaded};
+    db_call_send(&rebuild->call);
 }
 
 static void lock(struct rebuild *rebuild);
@@ -153,7 +176,7 @@ static void wait_for_lock(struct rebuild *rebuild, bool for_writer) {
     rebuild->has_waited = true;
     if (!for_writer || !rebuild->refused_at)
         rebuild->refused_at = for_writer ? now : 0;
-    if (for_writer && now - rebuild->refused_at >= WRITER_PATIENCE_MS) {
+    if (for_writer && now - rebuild->refused_at >= WRITER_WAIT_MS) {
         metric_add(METRIC_LOCK_BYPASSES, 1);
         load(rebuild, KEEP_NOWHERE);
     } else if (rebuild->woken) {
@@ -163,7 +186,7 @@ static void wait_for_lock(struct rebuild *rebuild, bool for_writer) {
     }
 }
 
-static struct entry *recall(const struct read_path *path, struct key key, struct floor floor) {
+static struct entry *find_in_memory(const struct read_path *path, struct key key, struct floor floor) {
     int64_t true_at;
     struct entry *entry = memory_peek(path->memory, key, &true_at);
     if (entry && !entry_passes(entry, floor))
@@ -172,7 +195,7 @@ static struct entry *recall(const struct read_path *path, struct key key, struct
 }
 
 static bool is_in_memory(const struct rebuild *rebuild) {
-    struct entry *entry = recall(rebuild->rebuilder->path, rebuild->key, rebuild->floor);
+    struct entry *entry = find_in_memory(rebuild->rebuilder->path, rebuild->key, rebuild->floor);
     bool found = entry != NULL;
     entry_unref(entry);
     return found;
@@ -190,7 +213,7 @@ static void on_lock_answer(struct step *step) {
     } else if (step->result == STEP_FAILED && (rebuild->items.length > 0 || !is_in_memory(rebuild))) {
         load(rebuild, KEEP_IN_MEMORY);
     } else if (rebuild->items.length == 0) {
-        end(rebuild); /* A refresh waits for nobody. */
+        end(rebuild); /* It is a background refresh, which is not worth a wait. */
     } else {
         wait_for_lock(rebuild, step->result == STEP_WAIT_FOR_WRITER);
     }
@@ -231,7 +254,7 @@ static void begin(struct rebuild *rebuild, struct floor floor, bool shared) {
     }
 }
 
-/* Without a lease the floor proves nothing, so nothing that is under way can be joined. */
+/* Without a lease, the floor cannot show that a load which is under way is recent enough. */
 static bool may_share(const struct read *read) {
     return read->view.leased && !read->from_primary;
 }
@@ -250,32 +273,33 @@ static struct rebuild *find_joinable(struct rebuilder *rebuilder, const struct r
     return NULL;
 }
 
-static void find(struct rebuilder *rebuilder, struct read_item *item) {
+static void join_or_begin(struct rebuilder *rebuilder, struct read_item *item) {
     const struct read *read = item->read;
     const struct read_path *path = rebuilder->path;
     bool shares = may_share(read);
     struct rebuild *rebuild = shares ? find_joinable(rebuilder, item) : NULL;
     if (!rebuild) {
         /* A rebuild may have ended while this request was asking Redis. */
-        struct entry *entry = shares && !read->skip_memory ? recall(path, item->key, item->floor) : NULL;
+        struct entry *entry =
+            shares && !read->skip_memory ? find_in_memory(path, item->key, item->floor) : NULL;
         if (entry) {
-            settle(item, entry, SOURCE_MEMORY, READ_OK);
+            finish_item(item, entry, SOURCE_MEMORY, READ_OK);
             entry_unref(entry);
             return;
         }
         if (clock_ms() - read->missed_at > rebuilder->deadline_ms) {
-            settle(item, NULL, SOURCE_MYSQL, READ_UNAVAILABLE);
+            finish_item(item, NULL, SOURCE_MYSQL, READ_UNAVAILABLE);
             return;
         }
         rebuild = rebuild_new(rebuilder, item->key);
         begin(rebuild, item->floor, shares);
     }
-    item->owns_load = rebuild->stage < LOADING || !shares;
+    item->precedes_load = rebuild->stage < LOADING || !shares;
     queue_push(&rebuild->items, &item->link, item);
 }
 
 /* A read is refused whole and at once, or not at all. One that only joins rebuilds costs MySQL nothing. */
-static bool admits(struct rebuilder *rebuilder, const struct read *read) {
+static bool has_room_for(struct rebuilder *rebuilder, const struct read *read) {
     if (!db_pool_is_too_slow_for(rebuilder->path->loads, rebuilder->count))
         return true;
     for (const struct read_item *item = read->items; item < read->items + read->count; item++)
@@ -287,31 +311,34 @@ static bool admits(struct rebuilder *rebuilder, const struct read *read) {
 static void on_read(struct task *task) {
     struct read *read = CONTAINER_OF(task, struct read, task);
     struct rebuilder *rebuilder = read->rebuilder;
-    if (!admits(rebuilder, read)) {
+    if (!has_room_for(rebuilder, read)) {
         metric_add(METRIC_SHED, 1);
         read->failure = READ_OVERLOADED;
-        reader_take_back(read);
+        give_back(read);
         return;
     }
-    read->pending = 1; /* keeps the read here until the loop is done with it */
+    read->pending = 1; /* so that it is not given back before the last item has been looked at */
     for (struct read_item *item = read->items; item < read->items + read->count; item++) {
         if (!item->entry) {
             read->pending++;
-            find(rebuilder, item);
+            join_or_begin(rebuilder, item);
         }
     }
     if (--read->pending == 0)
-        reader_take_back(read);
+        give_back(read);
 }
 
-void rebuilder_take(struct rebuilder *rebuilder, struct read *read) {
+void rebuilder_take(struct rebuilder *rebuilder, struct read *read, struct loop *origin,
+                    void (*done)(struct task *task)) {
     read->rebuilder = rebuilder;
+    read->origin = origin;
+    read->on_rebuilt = done;
     read->missed_at = clock_ms();
     loop_post(rebuilder->path->core, &read->task, on_read);
 }
 
 static void on_refresh(struct task *task) {
-    struct rebuild *rebuild = CONTAINER_OF(task, struct rebuild, load.task);
+    struct rebuild *rebuild = CONTAINER_OF(task, struct rebuild, call.task);
     struct rebuilder *rebuilder = rebuild->rebuilder;
     const struct read_path *path = rebuilder->path;
     if (!coherence_view(path->coherence, clock_ms()).leased ||
@@ -327,7 +354,7 @@ static void on_refresh(struct task *task) {
 
 void rebuilder_refresh(struct rebuilder *rebuilder, struct key key) {
     if (rebuilder->count < MOST_FOR_REFRESH)
-        loop_post(rebuilder->path->core, &rebuild_new(rebuilder, key)->load.task, on_refresh);
+        loop_post(rebuilder->path->core, &rebuild_new(rebuilder, key)->call.task, on_refresh);
 }
 
 void rebuilder_wake(struct rebuilder *rebuilder, struct key key) {
@@ -353,8 +380,10 @@ static void on_tick(evutil_socket_t unused, short events, void *context) {
         timer_start(rebuilder->tick, RETRY_MS);
 }
 
-size_t rebuilder_backlog(const struct rebuilder *rebuilder) {
-    return rebuilder->count;
+bool rebuilder_has_spare_time(const struct rebuilder *rebuilder) {
+    const struct coherence *coherence = rebuilder->path->coherence;
+    return rebuilder->count < MOST_FOR_BACKGROUND && coherence_view(coherence, clock_ms()).leased &&
+           !coherence_mysql_is_down(coherence);
 }
 
 bool rebuilder_is_idle(const struct rebuilder *rebuilder) {
@@ -365,15 +394,13 @@ struct rebuilder *rebuilder_new(const struct read_path *path, struct steps *step
     struct rebuilder *rebuilder = g_new(struct rebuilder, 1);
     *rebuilder = (struct rebuilder){.path = path,
                                     .steps = steps,
-                                    .deadline_ms = path->settings->redis_timeout_ms + MYSQL_PATIENCE_MS,
-                                    .loader = loader_new(path),
+                                    .deadline_ms = path->settings->redis_timeout_ms + MYSQL_WAIT_MS,
                                     .shared = key_table_new(),
                                     .tick = evtimer_new(loop_base(path->core), on_tick, rebuilder)};
     return rebuilder;
 }
 
 void rebuilder_free(struct rebuilder *rebuilder) {
-    loader_free(rebuilder->loader);
     g_hash_table_unref(rebuilder->shared);
     event_free(rebuilder->tick);
     g_free(rebuilder);

@@ -6,6 +6,7 @@
 #include "coherence/heartbeat.h"
 #include "coherence/redis_probe.h"
 #include "outside/outside.h"
+#include "read/pin_loader.h"
 #include "read/rebuilder.h"
 #include "read/warmer.h"
 #include "write/writer.h"
@@ -23,32 +24,34 @@ static void on_wake(void *context, struct key key) {
 }
 
 static void on_cold_redis(void *context) {
-    warmer_rewarm(((struct core *)context)->warmer);
+    warmer_start(((struct core *)context)->warmer);
 }
 
 static void start_pools(struct core *core, const struct settings *settings, struct db_server *mysql) {
     core->reads.loads =
-        db_pool_new(mysql, (struct db_pool_shape){.name = "load",
-                                                  .threads = (unsigned)settings->mysql_readers,
-                                                  .batch_weight = 500,
-                                                  .queue_weight = 32768,
-                                                  .spare_after_ms = 2,
-                                                  .timeout_seconds = 3,
-                                                  .depth = METRIC_QUEUE_LOADS});
-    core->writes.commits = db_pool_new(mysql, (struct db_pool_shape){.name = "commit",
-                                                                     .threads = 2,
-                                                                     .batch_weight = 1000,
-                                                                     .queue_weight = 16384,
-                                                                     .spare_after_ms = 10,
-                                                                     .timeout_seconds = 5,
-                                                                     .flags = DB_LOCKS,
-                                                                     .depth = METRIC_QUEUE_COMMITS});
-    core->writes.queries = db_pool_new(mysql, (struct db_pool_shape){.name = "query",
-                                                                     .threads = 2,
-                                                                     .batch_weight = 1,
-                                                                     .queue_weight = 4096,
-                                                                     .timeout_seconds = 10,
-                                                                     .depth = METRIC_QUEUE_QUERIES});
+        db_pool_new(mysql, (struct db_pool_options){.name = "load",
+                                                    .threads = (unsigned)settings->mysql_readers,
+                                                    .loop = core->loop,
+                                                    .batch_weight = 500,
+                                                    .queue_weight = 32768,
+                                                    .spare_after_ms = 2,
+                                                    .timeout_seconds = 3,
+                                                    .depth = METRIC_QUEUE_LOADS});
+    core->writes.commits = db_pool_new(mysql, (struct db_pool_options){.name = "commit",
+                                                                       .threads = 2,
+                                                                       .loop = core->loop,
+                                                                       .batch_weight = 1000,
+                                                                       .queue_weight = 16384,
+                                                                       .spare_after_ms = 10,
+                                                                       .timeout_seconds = 5,
+                                                                       .flags = DB_LOCKS,
+                                                                       .depth = METRIC_QUEUE_COMMITS});
+    core->writes.queries = db_pool_new(mysql, (struct db_pool_options){.name = "query",
+                                                                       .threads = 2,
+                                                                       .batch_weight = 1,
+                                                                       .queue_weight = 4096,
+                                                                       .timeout_seconds = 10,
+                                                                       .depth = METRIC_QUEUE_QUERIES});
 }
 
 static bool has_joined(struct core *core) {
@@ -115,7 +118,8 @@ struct core *core_start(const struct settings *settings, const struct price_list
         heartbeat_new(coherence, mysql, &self, lists, pubsub_report_progress, core->pubsub);
     core->reads.rebuilder = rebuilder_new(&core->reads, core->steps);
     core->writes.writer = writer_new(&core->writes, core->steps, core->pubsub);
-    core->warmer = warmer_new(&core->reads, core->writes.queries);
+    core->warmer = warmer_new(&core->reads);
+    core->pin_loader = pin_loader_new(&core->reads, core->writes.queries);
     loop_start(loop, "core");
     take_lease(core);
     core->outside = outside_start(&core->reads, mysql, core->steps, core->pubsub);
@@ -124,7 +128,8 @@ struct core *core_start(const struct settings *settings, const struct price_list
 
 static gboolean is_idle(void *context) {
     const struct core *core = context;
-    return warmer_stop(core->warmer) && rebuilder_is_idle(core->reads.rebuilder) &&
+    warmer_stop(core->warmer);
+    return pin_loader_stop(core->pin_loader) && rebuilder_is_idle(core->reads.rebuilder) &&
            writer_is_idle(core->writes.writer);
 }
 
@@ -137,6 +142,7 @@ void core_stop(struct core *core) {
     db_pool_free(core->writes.queries);
     steps_free(core->steps);
     warmer_free(core->warmer);
+    pin_loader_free(core->pin_loader);
     writer_free(core->writes.writer);
     rebuilder_free(core->reads.rebuilder);
     pubsub_free(core->pubsub);

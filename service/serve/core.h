@@ -16,6 +16,7 @@ struct core {
     struct redis_probe *probe;
     struct outside *outside;
     struct warmer *warmer;
+    struct pin_loader *pin_loader;
 };
 
 /* Returns once the instance has its lease, or has tried for a few seconds. */

@@ -71,6 +71,7 @@ static bool run_until_stopped(struct server *server, struct api *api, struct db_
     api->coherence = &core->coherence;
     api->reads = &core->reads;
     api->writer = core->writes.writer;
+    api->outside = core->outside;
     api->queries = core->writes.queries;
     bool ok = fits_in(core, error) && server_start(server, api, error);
     if (ok) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "mysql/batches.h"
-#include "mysql/client/call.h"
+#include "mysql/client/pool.h"
 #include "write/write.h"
 
 #define REVERT_PREFIX "undo-"

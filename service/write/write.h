@@ -49,7 +49,7 @@ struct write {
 
     struct writer *writer;
     struct idempotency_record receipt;
-    struct db_job dry_job;
+    struct db_call dry_call;
     struct task task;
 };
 

@@ -34,8 +34,7 @@ struct job {
     struct position head;
     int64_t committed_at, outwait_until;
     GList link;
-    struct db_job commit;
-    struct task task;
+    struct db_call call;
 };
 
 struct writer {
@@ -44,9 +43,9 @@ struct writer {
     struct pubsub *pubsub;
     GHashTable *joinable; /* by key */
     struct watchdog *watchdog;
-    GQueue jobs, to_commit;
+    GQueue jobs;
     unsigned probing; /* jobs */
-    struct event *tick, *flush;
+    struct event *tick;
     atomic_size_t products;
 };
 
@@ -212,8 +211,8 @@ static void await_row(struct job *job) {
         job->resting = true;
 }
 
-static void on_probed(struct task *task) {
-    struct job *job = CONTAINER_OF(task, struct job, task);
+static void on_probed(struct db_call *call) {
+    struct job *job = CONTAINER_OF(call, struct job, call);
     job->writer->probing--;
     enum write_result failure = job->probe == WRITE_HELD ? WRITE_BUSY : job->probe;
     if (job->probe == WRITE_HELD && has_patience(job)) {
@@ -233,8 +232,12 @@ static void on_probed(struct task *task) {
 }
 
 /* Step 2. */
-static void on_committed(struct task *task) {
-    struct job *job = CONTAINER_OF(task, struct job, task);
+static void on_committed(struct db_call *call) {
+    struct job *job = CONTAINER_OF(call, struct job, call);
+    if (call->result == DB_CALL_OVERLOADED)
+        replace_results(job, WRITE_HELD,
+                        coherence_mysql_is_down(job->writer->path->coherence) ? WRITE_NO_MYSQL
+                                                                              : WRITE_OVERLOADED);
     if (!has_result(job, WRITE_HELD) || !has_patience(job)) {
         replace_results(job, WRITE_HELD, WRITE_BUSY);
         announce(job);
@@ -248,53 +251,29 @@ static void on_committed(struct task *task) {
 }
 
 /* A probe under a gap lock is slow on MySQL. The jobs that a round does not reach come first in the next. */
-static void run_probes(const struct write_path *path, GQueue *jobs, struct db *db) {
+static void run_probes(struct db_call *const *calls, size_t count, struct db *db) {
     int64_t until = clock_ms() + PROBING_MS;
-    for (struct job *job; (job = queue_pop(jobs));) {
-        if (db && clock_ms() < until) {
-            struct write *write = write_with_held_row(job);
-            job->probed_at = clock_ms();
-            /* The limit creeps up, in case the server is merely slow. */
-            write->insert_ms = INSERT_MS + (job->probed_at - job->stage_at) / 32;
-            job->probe = commit_probe(path->coherence, db, write);
-            metric_add(METRIC_ROW_RETRIES, job->probe == WRITE_HELD);
-        }
-        loop_post(path->core, &job->task, on_probed);
+    for (size_t i = 0; i < count && clock_ms() < until; i++) {
+        struct job *job = CONTAINER_OF(calls[i], struct job, call);
+        struct write *write = write_with_held_row(job);
+        job->probed_at = clock_ms();
+        /* The limit creeps up, in case the server is merely slow. */
+        write->insert_ms = INSERT_MS + (job->probed_at - job->stage_at) / 32;
+        job->probe = commit_probe(job->writer->path->coherence, db, write);
+        metric_add(METRIC_ROW_RETRIES, job->probe == WRITE_HELD);
     }
 }
 
-static void run_commits(GQueue *commits, struct db *db) {
-    const struct write_path *path =
-        CONTAINER_OF(g_queue_peek_head(commits), struct job, commit)->writer->path;
+static void run_commits(struct db_call *const *calls, size_t count, struct db *db) {
     g_autoptr(GPtrArray) writes = g_ptr_array_new();
-    GQueue results = G_QUEUE_INIT;
-    GQueue probes = G_QUEUE_INIT;
-    for (struct db_job *commit; (commit = queue_pop(commits));) {
-        struct job *job = CONTAINER_OF(commit, struct job, commit);
-        if (job->stage == AWAITING_ROW) {
-            queue_push(&probes, &commit->link, job);
-            continue;
-        }
-        if (!db)
-            replace_results(job, WRITE_HELD,
-                            coherence_mysql_is_down(path->coherence) ? WRITE_NO_MYSQL : WRITE_OVERLOADED);
-        for (unsigned i = 0; i < job->writes->len; i++)
-            if (write_at(job, i)->result == WRITE_HELD)
-                g_ptr_array_add(writes, write_at(job, i));
-        job->task.run = on_committed;
-        queue_push(&results, &job->task.link, &job->task);
+    for (size_t i = 0; i < count; i++) {
+        const struct job *job = CONTAINER_OF(calls[i], struct job, call);
+        for (unsigned j = 0; j < job->writes->len; j++)
+            if (write_at(job, j)->result == WRITE_HELD)
+                g_ptr_array_add(writes, write_at(job, j));
     }
-    if (db && writes->len > 0)
-        commit_writes(path->coherence, db, (struct write **)writes->pdata, writes->len);
-    if (results.length > 0)
-        loop_post_all(path->core, &results);
-    run_probes(path, &probes, db);
-}
-
-static void flush_commits(evutil_socket_t unused, short events, void *context) {
-    (void)unused, (void)events;
-    struct writer *writer = context;
-    db_pool_submit_all(writer->path->commits, &writer->to_commit);
+    commit_writes(CONTAINER_OF(calls[0], struct job, call)->writer->path->coherence, db,
+                  (struct write **)writes->pdata, writes->len);
 }
 
 static void commit(struct job *job) {
@@ -305,10 +284,12 @@ static void commit(struct job *job) {
         write_at(job, i)->blocker = NULL;
         write_at(job, i)->insert_ms = (int64_t)INSERT_MS << MIN(job->row_waits, 6);
     }
-    job->commit = (struct db_job){.weight = job->locks.count * job->writes->len, .run = run_commits};
-    if (writer->to_commit.length == 0)
-        event_active(writer->flush, 0, 0);
-    queue_push(&writer->to_commit, &job->commit.link, &job->commit);
+    job->call = (struct db_call){.pool = writer->path->commits,
+                                 .origin = writer->path->core,
+                                 .run_batch = run_commits,
+                                 .weight = job->locks.count * job->writes->len,
+                                 .done = on_committed};
+    db_call_send(&job->call);
 }
 
 /* Step 1. */
@@ -362,10 +343,14 @@ static void on_write(struct task *task) {
     }
 }
 
-static void run_dry(GQueue *jobs, struct db *db) {
-    struct write *write = CONTAINER_OF(queue_pop(jobs), struct write, dry_job);
-    if (db)
-        commit_writes(write->writer->path->coherence, db, &write, 1);
+static enum db_result run_dry(struct db_call *call, struct db *db) {
+    struct write *write = CONTAINER_OF(call, struct write, dry_call);
+    commit_writes(write->writer->path->coherence, db, &write, 1);
+    return DB_OK;
+}
+
+static void on_dry_run(struct db_call *call) {
+    struct write *write = CONTAINER_OF(call, struct write, dry_call);
     if (write->result == WRITE_HELD)
         write->result = WRITE_OVERLOADED;
     answer(write);
@@ -393,8 +378,9 @@ void writer_submit(struct writer *writer, struct write *write) {
         write->result = WRITE_OVERLOADED;
         answer(write);
     } else if (write->dry_run) {
-        write->dry_job = (struct db_job){.weight = 1, .run = run_dry};
-        db_pool_submit(pool, &write->dry_job);
+        write->dry_call =
+            (struct db_call){.pool = pool, .origin = write->origin, .run = run_dry, .done = on_dry_run};
+        db_call_send(&write->dry_call);
     } else {
         loop_post(writer->path->core, &write->task, on_write);
     }
@@ -430,8 +416,8 @@ void writer_note_progress(struct writer *writer) {
 
 static gint compare_probe_times(gconstpointer left, gconstpointer right, gpointer unused) {
     (void)unused;
-    int64_t a = CONTAINER_OF(left, struct job, commit)->probed_at;
-    int64_t b = CONTAINER_OF(right, struct job, commit)->probed_at;
+    int64_t a = ((const struct job *)left)->probed_at;
+    int64_t b = ((const struct job *)right)->probed_at;
     return (a > b) - (a < b);
 }
 
@@ -443,13 +429,16 @@ static void start_probes(struct writer *writer) {
         if (job->stage != AWAITING_ROW || !job->resting)
             continue;
         job->resting = false;
-        job->commit = (struct db_job){.run = run_commits};
-        queue_push(&round, &job->commit.link, &job->commit);
+        g_queue_insert_sorted(&round, job, compare_probe_times, NULL);
     }
     writer->probing = round.length;
-    g_queue_sort(&round, compare_probe_times, NULL);
-    if (round.length > 0)
-        db_pool_submit_all(writer->path->commits, &round);
+    for (struct job *job; (job = g_queue_pop_head(&round));) {
+        job->call = (struct db_call){.pool = writer->path->commits,
+                                     .origin = writer->path->core,
+                                     .run_batch = run_probes,
+                                     .done = on_probed};
+        db_call_send(&job->call);
+    }
 }
 
 static void on_tick(evutil_socket_t unused, short events, void *context) {
@@ -488,9 +477,8 @@ struct writer *writer_new(const struct write_path *path, struct steps *steps, st
                               .steps = steps,
                               .pubsub = pubsub,
                               .joinable = key_table_new(),
-                              .watchdog = watchdog_new(path->queries),
-                              .tick = evtimer_new(loop_base(path->core), on_tick, writer),
-                              .flush = evtimer_new(loop_base(path->core), flush_commits, writer)};
+                              .watchdog = watchdog_new(path->queries, path->core),
+                              .tick = evtimer_new(loop_base(path->core), on_tick, writer)};
     return writer;
 }
 
@@ -498,6 +486,5 @@ void writer_free(struct writer *writer) {
     g_hash_table_unref(writer->joinable);
     watchdog_free(writer->watchdog);
     event_free(writer->tick);
-    event_free(writer->flush);
     g_free(writer);
 }

@@ -67,7 +67,7 @@ TEST(a_copy_that_is_older_or_newer_than_the_audits_read_raises_no_alarm) {
         expect_price(price_get(s.a, *id), "10.00");
     }
     price_set(s.a, "older", "20"); // Memory keeps its copy, which the floors turn away.
-    struct tap *read = proxy_hold_reply(s.a->mysql, "/* audit */ SELECT epoch");
+    struct tap *read = proxy_hold_reply(s.a->mysql, "/* audit */ SELECT price_list, product_id, version");
     tap_wait(read, 1);
     price_set(s.a, "newer", "20");
     expect_price(price_get(s.a, "newer"), "20.00");

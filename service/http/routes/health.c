@@ -4,6 +4,7 @@
 #include "coherence/heartbeat.h"
 #include "http/routes/handlers.h"
 #include "http/routes/render.h"
+#include "outside/outside.h"
 
 #include <inttypes.h>
 
@@ -83,9 +84,7 @@ static void render_store(GString *body, const char *name, bool up, const char *c
 void handle_status(struct request *request) {
     const struct api *api = request->worker->api;
     struct position position = floors_position(api->coherence->floors);
-    const char *mode = metric_value(METRIC_MODE_BINLOG)  ? "binlog"
-                       : metric_value(METRIC_MODE_SWEEP) ? "sweep"
-                                                         : "standby";
+    const char *mode = outside_mode_name(api->outside);
     GString *body = g_string_new(NULL);
     g_string_printf(body,
                     "{\"version\":\"" PRICED_VERSION "\",\"instance\":%" PRIu64

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "http/server/request.h"
-#include "mysql/client/call.h"
+#include "mysql/client/pool.h"
 #include "mysql/pages.h"
 
 /* False, and the request is answered, unless the parameter is absent or a number in the range. */

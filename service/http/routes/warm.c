@@ -2,7 +2,7 @@
 #include "base/util.h"
 #include "http/routes/body.h"
 #include "http/routes/handlers.h"
-#include "mysql/client/call.h"
+#include "mysql/client/pool.h"
 #include "mysql/pins.h"
 
 struct warming {

@@ -1,7 +1,7 @@
 #include "mysql/client/pool.h"
 
 #include "base/clock.h"
-#include "base/loop.h"
+#include "base/log.h"
 #include "base/util.h"
 
 #include <mysql.h>
@@ -16,20 +16,22 @@ enum {
 
 struct db_pool {
     struct db_server *server;
-    struct db_pool_shape shape;
+    struct db_pool_options options;
     pthread_t *threads;
+    GQueue this_turn; /* calls that the loop has sent, and `flush` will queue together */
+    struct event *flush;
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t has_work;
-    GQueue jobs;
+    GQueue calls;
     size_t weight;
     int64_t batch_us;                     /* a moving average */
     unsigned busy, connected, connecting; /* threads */
-    bool has_lookout;                     /* an idle thread is timing the head of the queue */
+    bool head_is_timed;                   /* an idle thread will step in after `spare_after_ms` */
     bool stopping;
 };
 
 static bool head_waited(struct db_pool *pool, int64_t now, int64_t limit_ms) {
-    const struct db_job *head = g_queue_peek_head(&pool->jobs);
+    const struct db_call *head = g_queue_peek_head(&pool->calls);
     return head && now - head->queued_at > limit_ms;
 }
 
@@ -41,40 +43,69 @@ static void wake_a_thread(struct db_pool *pool, bool all_connected) {
         pthread_cond_broadcast(&pool->has_work);
 }
 
-/* A batch is either all expired or all live. */
-static bool take_batch(struct db_pool *pool, GQueue *batch) {
+/* Returns false if the calls have waited too long to be worth running. That holds for all of them or none. */
+static bool take_batch(struct db_pool *pool, GPtrArray *batch) {
     int64_t now = clock_ms();
     bool expired = head_waited(pool, now, EXPIRED_WAIT_MS);
     size_t weight = 0;
-    const struct db_job *next;
+    const struct db_call *next;
+    struct db_call *call;
     do {
-        struct db_job *job = queue_pop(&pool->jobs);
-        queue_push(batch, &job->link, job);
-        weight += job->weight;
-        next = g_queue_peek_head(&pool->jobs);
-    } while (next && weight + next->weight <= pool->shape.batch_weight &&
+        g_ptr_array_add(batch, call = queue_pop(&pool->calls));
+        weight += call->weight;
+        next = g_queue_peek_head(&pool->calls);
+    } while (next && call->run_batch && next->run_batch == call->run_batch &&
+             weight + next->weight <= pool->options.batch_weight &&
              head_waited(pool, now, EXPIRED_WAIT_MS) == expired);
     pool->weight -= weight;
-    metric_set(pool->shape.depth, (int64_t)pool->weight);
+    metric_set(pool->options.depth, (int64_t)pool->weight);
     if (next)
-        wake_a_thread(pool, pool->connected == pool->shape.threads);
+        wake_a_thread(pool, pool->connected == pool->options.threads);
     return !expired;
 }
 
+static void on_returned(struct task *task) {
+    struct db_call *call = CONTAINER_OF(task, struct db_call, task);
+    call->done(call);
+}
+
+static void return_calls(struct db_call *const *calls, size_t count, enum db_call_result result) {
+    struct loop *origin = calls[0]->origin;
+    metric_add(METRIC_SHED, result == DB_CALL_OVERLOADED && calls[0]->run);
+    GQueue tasks = G_QUEUE_INIT;
+    for (size_t i = 0; i < count; i++) {
+        calls[i]->result = result;
+        calls[i]->task.run = on_returned;
+        queue_push(&tasks, &calls[i]->task.link, &calls[i]->task);
+    }
+    loop_post_all(origin, &tasks);
+}
+
+static enum db_call_result run_calls(struct db_call *const *calls, size_t count, struct db *db) {
+    if (calls[0]->run_batch) {
+        calls[0]->run_batch(calls, count, db);
+    } else if (calls[0]->run(calls[0], db) != DB_OK) {
+        LOG(LOG_WARN, "a query failed", "error", db_error(db));
+        return DB_CALL_NO_MYSQL;
+    }
+    return DB_CALL_OK;
+}
+
 static bool needs_a_thread(struct db_pool *pool) {
-    return pool->jobs.length > 0 &&
-           (pool->busy == 0 || pool->stopping || pool->weight >= pool->shape.batch_weight ||
-            head_waited(pool, clock_ms(), pool->shape.spare_after_ms));
+    return pool->calls.length > 0 &&
+           (pool->busy == 0 || pool->stopping || pool->weight >= pool->options.batch_weight ||
+            head_waited(pool, clock_ms(), pool->options.spare_after_ms));
 }
 
 /* Called with the mutex, which it lets go of meanwhile. False if the session was not used. */
-static bool run_batch(struct db_pool *pool, struct db *db) {
-    GQueue batch = G_QUEUE_INIT;
-    bool live = take_batch(pool, &batch);
+static bool run_next(struct db_pool *pool, struct db *db) {
+    g_autoptr(GPtrArray) batch = g_ptr_array_new();
+    bool live = take_batch(pool, batch);
     pool->busy++;
     pthread_mutex_unlock(&pool->mutex);
     int64_t started = clock_us();
-    ((struct db_job *)g_queue_peek_head(&batch))->run(&batch, live ? db : NULL);
+    struct db_call *const *calls = (struct db_call *const *)batch->pdata;
+    return_calls(calls, batch->len, live ? run_calls(calls, batch->len, db) : DB_CALL_OVERLOADED);
     int64_t spent = clock_us() - started;
     pthread_mutex_lock(&pool->mutex);
     pool->busy--;
@@ -107,7 +138,7 @@ static void keep_alive(struct db_pool *pool, struct session *session) {
     pool->connecting -= connects;
     note_use(pool, session);
     session->refused = connects && !session->connected;
-    if (pool->jobs.length > 0)
+    if (pool->calls.length > 0)
         pthread_cond_broadcast(&pool->has_work);
 }
 
@@ -119,29 +150,29 @@ static int64_t keep_alive_due_at(struct db_pool *pool, const struct session *ses
     return session->used_at + (!session->refused && needs_a_thread(pool) ? 0 : SPARE_SESSION_RETRY_MS);
 }
 
-/* A thread without a session takes jobs only when no thread has one. It then connects, or fails them. */
+/* A thread without a session takes calls only when no thread has one. It then connects, or fails them. */
 static void *work(void *context) {
     struct db_pool *pool = context;
     struct session session = {
-        .db = db_new(pool->server, pool->shape.timeout_seconds, pool->shape.flags | DB_FAILS_FAST),
+        .db = db_new(pool->server, pool->options.timeout_seconds, pool->options.flags | DB_FAILS_FAST),
         .used_at = clock_ms()};
     pthread_mutex_lock(&pool->mutex);
-    while (pool->jobs.length > 0 || !pool->stopping) {
-        bool takes_jobs = session.connected || pool->connected == 0 || pool->stopping;
+    while (pool->calls.length > 0 || !pool->stopping) {
+        bool takes_calls = session.connected || pool->connected == 0 || pool->stopping;
         int64_t idle_ms = keep_alive_due_at(pool, &session) - clock_ms();
-        if (takes_jobs && needs_a_thread(pool)) {
-            if (run_batch(pool, session.db))
+        if (takes_calls && needs_a_thread(pool)) {
+            if (run_next(pool, session.db))
                 note_use(pool, &session);
         } else if (idle_ms <= 0) {
             keep_alive(pool, &session);
-        } else if (pool->jobs.length > 0 && takes_jobs && !pool->has_lookout) {
-            pool->has_lookout = true;
-            condition_wait(&pool->has_work, &pool->mutex, pool->shape.spare_after_ms + 1);
-            pool->has_lookout = false;
+        } else if (pool->calls.length > 0 && takes_calls && !pool->head_is_timed) {
+            pool->head_is_timed = true;
+            condition_wait(&pool->has_work, &pool->mutex, pool->options.spare_after_ms + 1);
+            pool->head_is_timed = false;
         } else {
-            bool may_be_needed = pool->jobs.length > 0 && !session.connected && !session.refused;
+            bool may_be_needed = pool->calls.length > 0 && !session.connected && !session.refused;
             condition_wait(&pool->has_work, &pool->mutex,
-                           may_be_needed ? pool->shape.spare_after_ms + 1 : idle_ms);
+                           may_be_needed ? pool->options.spare_after_ms + 1 : idle_ms);
         }
     }
     pthread_mutex_unlock(&pool->mutex);
@@ -150,13 +181,53 @@ static void *work(void *context) {
     return NULL;
 }
 
-struct db_pool *db_pool_new(struct db_server *server, struct db_pool_shape shape) {
+static void enqueue(struct db_pool *pool, GQueue *calls) {
+    int64_t now = clock_ms();
+    pthread_mutex_lock(&pool->mutex);
+    for (struct db_call *call; (call = queue_pop(calls));) {
+        call->queued_at = now;
+        pool->weight += call->weight;
+        queue_push(&pool->calls, &call->task.link, call);
+    }
+    metric_set(pool->options.depth, (int64_t)pool->weight);
+    bool wake = !pool->head_is_timed || needs_a_thread(pool);
+    bool all_connected = pool->connected == pool->options.threads;
+    pthread_mutex_unlock(&pool->mutex);
+    if (wake)
+        wake_a_thread(pool, all_connected);
+}
+
+static void flush(evutil_socket_t unused, short events, void *context) {
+    (void)unused, (void)events;
+    struct db_pool *pool = context;
+    enqueue(pool, &pool->this_turn);
+}
+
+void db_call_send(struct db_call *call) {
+    struct db_pool *pool = call->pool;
+    if (call->run_batch) {
+        if (pool->this_turn.length == 0)
+            event_active(pool->flush, 0, 0);
+        queue_push(&pool->this_turn, &call->task.link, call);
+    } else if (db_pool_is_congested(pool)) {
+        return_calls(&call, 1, DB_CALL_OVERLOADED);
+    } else {
+        GQueue one = G_QUEUE_INIT;
+        call->weight = 1;
+        queue_push(&one, &call->task.link, call);
+        enqueue(pool, &one);
+    }
+}
+
+struct db_pool *db_pool_new(struct db_server *server, struct db_pool_options options) {
     struct db_pool *pool = g_new(struct db_pool, 1);
-    *pool = (struct db_pool){.server = server, .shape = shape, .threads = g_new(pthread_t, shape.threads)};
+    *pool =
+        (struct db_pool){.server = server, .options = options, .threads = g_new(pthread_t, options.threads)};
+    pool->flush = options.loop ? evtimer_new(loop_base(options.loop), flush, pool) : NULL;
     pthread_mutex_init(&pool->mutex, NULL);
     pthread_cond_init(&pool->has_work, NULL);
-    for (unsigned i = 0; i < shape.threads; i++)
-        pool->threads[i] = thread_start(shape.name, work, pool);
+    for (unsigned i = 0; i < options.threads; i++)
+        pool->threads[i] = thread_start(options.name, work, pool);
     return pool;
 }
 
@@ -165,10 +236,11 @@ void db_pool_free(struct db_pool *pool) {
     pool->stopping = true;
     pthread_cond_broadcast(&pool->has_work);
     pthread_mutex_unlock(&pool->mutex);
-    for (unsigned i = 0; i < pool->shape.threads; i++)
+    for (unsigned i = 0; i < pool->options.threads; i++)
         pthread_join(pool->threads[i], NULL);
     pthread_cond_destroy(&pool->has_work);
     pthread_mutex_destroy(&pool->mutex);
+    g_clear_pointer(&pool->flush, event_free);
     g_free(pool->threads);
     g_free(pool);
 }
@@ -183,8 +255,8 @@ bool db_pool_is_connected(struct db_pool *pool) {
 bool db_pool_is_too_slow_for(struct db_pool *pool, size_t weight) {
     pthread_mutex_lock(&pool->mutex);
     weight = MAX(weight, pool->weight);
-    int64_t rounds = (int64_t)(weight / pool->shape.batch_weight / pool->shape.threads);
-    bool congested = weight >= pool->shape.queue_weight ||
+    int64_t rounds = (int64_t)(weight / pool->options.batch_weight / pool->options.threads);
+    bool congested = weight >= pool->options.queue_weight ||
                      rounds * pool->batch_us / 1000 > ADMITTED_WAIT_MS ||
                      (pool->weight > 0 && head_waited(pool, clock_ms(), ADMITTED_WAIT_MS));
     pthread_mutex_unlock(&pool->mutex);
@@ -193,26 +265,4 @@ bool db_pool_is_too_slow_for(struct db_pool *pool, size_t weight) {
 
 bool db_pool_is_congested(struct db_pool *pool) {
     return db_pool_is_too_slow_for(pool, 0);
-}
-
-void db_pool_submit_all(struct db_pool *pool, GQueue *jobs) {
-    int64_t now = clock_ms();
-    pthread_mutex_lock(&pool->mutex);
-    for (struct db_job *job; (job = queue_pop(jobs));) {
-        job->queued_at = now;
-        pool->weight += job->weight;
-        queue_push(&pool->jobs, &job->link, job);
-    }
-    metric_set(pool->shape.depth, (int64_t)pool->weight);
-    bool wake = !pool->has_lookout || needs_a_thread(pool);
-    bool all_connected = pool->connected == pool->shape.threads;
-    pthread_mutex_unlock(&pool->mutex);
-    if (wake)
-        wake_a_thread(pool, all_connected);
-}
-
-void db_pool_submit(struct db_pool *pool, struct db_job *job) {
-    GQueue one = G_QUEUE_INIT;
-    queue_push(&one, &job->link, job);
-    db_pool_submit_all(pool, &one);
 }

@@ -14,18 +14,44 @@ struct statement {
 };
 
 struct watchdog {
-    struct db_pool *pool;
-    struct db_job job;
+    struct db_call kill;
+    bool kill_sent;        /* on the loop */
     pthread_mutex_t mutex; /* guards the rest, and the statements */
     pthread_cond_t kill_done;
     GQueue running;
-    bool job_queued;
 };
 
-struct watchdog *watchdog_new(struct db_pool *pool) {
+/* A kill that comes before its statement does nothing, so a statement stays overdue until it ends. */
+static enum db_result kill_overdue(struct db_call *call, struct db *db) {
+    struct watchdog *watchdog = CONTAINER_OF(call, struct watchdog, kill);
+    enum db_result result = DB_OK;
+    pthread_mutex_lock(&watchdog->mutex);
+    for (const GList *link = watchdog->running.head; link && result == DB_OK; link = link->next) {
+        struct statement *statement = link->data;
+        if (clock_ms() < statement->deadline)
+            continue;
+        g_autofree char *sql = g_strdup_printf("KILL QUERY %lu", statement->connection);
+        statement->killing = statement->killed = true;
+        pthread_mutex_unlock(&watchdog->mutex);
+        result = db_run(db, sql, NULL, NULL); /* If it fails, the server's own timeout ends the wait. */
+        pthread_mutex_lock(&watchdog->mutex);
+        statement->killing = false;
+        pthread_cond_broadcast(&watchdog->kill_done);
+    }
+    pthread_mutex_unlock(&watchdog->mutex);
+    return result;
+}
+
+static void on_killed(struct db_call *call) {
+    CONTAINER_OF(call, struct watchdog, kill)->kill_sent = false;
+}
+
+struct watchdog *watchdog_new(struct db_pool *pool, struct loop *loop) {
     struct watchdog *watchdog = g_new(struct watchdog, 1);
-    *watchdog = (struct watchdog){
-        .pool = pool, .mutex = PTHREAD_MUTEX_INITIALIZER, .kill_done = PTHREAD_COND_INITIALIZER};
+    *watchdog =
+        (struct watchdog){.kill = {.pool = pool, .origin = loop, .run = kill_overdue, .done = on_killed},
+                          .mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .kill_done = PTHREAD_COND_INITIALIZER};
     return watchdog;
 }
 
@@ -33,37 +59,15 @@ void watchdog_free(struct watchdog *watchdog) {
     g_free(watchdog);
 }
 
-/* A kill that comes before its statement does nothing, so a statement stays overdue until it ends. */
-static void kill_overdue(GQueue *jobs, struct db *db) {
-    struct watchdog *watchdog = CONTAINER_OF(queue_pop(jobs), struct watchdog, job);
-    pthread_mutex_lock(&watchdog->mutex);
-    for (const GList *link = watchdog->running.head; link && db; link = link->next) {
-        struct statement *statement = link->data;
-        if (clock_ms() < statement->deadline)
-            continue;
-        g_autofree char *sql = g_strdup_printf("KILL QUERY %lu", statement->connection);
-        statement->killing = statement->killed = true;
-        pthread_mutex_unlock(&watchdog->mutex);
-        if (db_run(db, sql, NULL, NULL) != DB_OK)
-            db = NULL; /* The server's own timeout ends the wait. */
-        pthread_mutex_lock(&watchdog->mutex);
-        statement->killing = false;
-        pthread_cond_broadcast(&watchdog->kill_done);
-    }
-    watchdog->job_queued = false;
-    pthread_mutex_unlock(&watchdog->mutex);
-}
-
 void watchdog_check(struct watchdog *watchdog) {
     bool overdue = false;
     pthread_mutex_lock(&watchdog->mutex);
-    for (const GList *link = watchdog->running.head; link && !watchdog->job_queued; link = link->next)
+    for (const GList *link = watchdog->running.head; link; link = link->next)
         overdue |= clock_ms() >= ((const struct statement *)link->data)->deadline;
-    watchdog->job_queued |= overdue;
     pthread_mutex_unlock(&watchdog->mutex);
-    if (overdue) {
-        watchdog->job = (struct db_job){.weight = 1, .run = kill_overdue};
-        db_pool_submit(watchdog->pool, &watchdog->job);
+    if (overdue && !watchdog->kill_sent) {
+        watchdog->kill_sent = true;
+        db_call_send(&watchdog->kill);
     }
 }
 
