@@ -7,7 +7,7 @@
 
 enum {
     MOST_USES = 3,
-    PROBATION_SHARE = 10,
+    SMALL_SHARE = 10,
     REFRESH_RETRY_MS = 1000,
     TYPICAL_COST = 256,
     BOOKKEEPING = 80, /* two allocation headers, and a table slot at its emptiest */
@@ -18,16 +18,16 @@ struct node {
     struct entry *entry;
     int64_t true_at, refresh_at;
     uint8_t uses;
-    bool resident, was_hit;
+    bool in_main, was_hit;
 };
 
-/* New entries are on probation. One that is not used there leaves only a ghost, by which it is known if it
- * comes back soon. */
+/* The names are S3-FIFO's. A new entry goes into the small queue, and moves to the main one if it is used there.
+ * Otherwise it is evicted and leaves a "ghost", its hash, which lets it into the main queue if it returns soon. */
 struct shard {
     pthread_mutex_t mutex;
     GHashTable *nodes;
-    GQueue probation, residents;
-    size_t bytes, probation_bytes;
+    GQueue small, main;
+    size_t bytes, small_bytes;
     uint32_t *ghosts;
 };
 
@@ -51,13 +51,13 @@ struct memory *memory_new(size_t budget_bytes) {
 static void account(struct shard *shard, const struct node *node, int sign) {
     int64_t cost = sign * (int64_t)(sizeof *node + node->entry->size + BOOKKEEPING);
     shard->bytes += (size_t)cost;
-    shard->probation_bytes += node->resident ? 0 : (size_t)cost;
+    shard->small_bytes += node->in_main ? 0 : (size_t)cost;
     metric_add(METRIC_MEMORY_BYTES, cost);
     metric_add(METRIC_MEMORY_ENTRIES, sign);
 }
 
 static GQueue *queue_of(struct shard *shard, const struct node *node) {
-    return node->resident ? &shard->residents : &shard->probation;
+    return node->in_main ? &shard->main : &shard->small;
 }
 
 static void enqueue(struct shard *shard, struct node *node) {
@@ -79,8 +79,8 @@ static void destroy(struct shard *shard, struct node *node) {
 
 void memory_free(struct memory *memory) {
     for (struct shard *shard = memory->shards; shard < memory->shards + MEMORY_SHARDS; shard++) {
-        while (shard->probation.head || shard->residents.head)
-            destroy(shard, g_queue_peek_head(shard->probation.head ? &shard->probation : &shard->residents));
+        while (shard->small.head || shard->main.head)
+            destroy(shard, g_queue_peek_head(shard->small.head ? &shard->small : &shard->main));
         g_hash_table_unref(shard->nodes);
         g_free(shard->ghosts);
         pthread_mutex_destroy(&shard->mutex);
@@ -130,16 +130,16 @@ static uint32_t *ghost_of(const struct memory *memory, const struct shard *shard
 
 static void make_room(struct memory *memory, struct shard *shard) {
     while (shard->bytes > memory->shard_budget) {
-        bool from_probation = shard->probation_bytes > memory->shard_budget / PROBATION_SHARE;
-        struct node *node = g_queue_peek_head(from_probation ? &shard->probation : &shard->residents);
+        bool from_small = shard->small_bytes > memory->shard_budget / SMALL_SHARE;
+        struct node *node = g_queue_peek_head(from_small ? &shard->small : &shard->main);
         if (node->uses > 0) {
             dequeue(shard, node);
             node->uses--;
-            node->resident = true;
+            node->in_main = true;
             enqueue(shard, node);
             continue;
         }
-        if (from_probation)
+        if (from_small)
             *ghost_of(memory, shard, node->entry->key.hash) = (uint32_t)node->entry->key.hash;
         destroy(shard, node);
         metric_add(METRIC_MEMORY_EVICTIONS, 1);
@@ -155,7 +155,7 @@ void memory_put(struct memory *memory, struct entry *entry, int64_t now, int64_t
         node = g_new(struct node, 1);
         *node =
             (struct node){.entry = entry_ref(entry),
-                          .resident = *ghost_of(memory, shard, entry->key.hash) == (uint32_t)entry->key.hash};
+                          .in_main = *ghost_of(memory, shard, entry->key.hash) == (uint32_t)entry->key.hash};
         g_hash_table_insert(shard->nodes, &entry->key, node);
         enqueue(shard, node);
     } else if (node->entry->epoch != entry->epoch || node->entry->stamp <= entry->stamp) {

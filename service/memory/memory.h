@@ -1,5 +1,5 @@
 /* The memory tier: entries within a fixed budget, shared by every thread, in shards with a mutex each.
- * Nothing here invalidates: the caller's floor does. Eviction is S3-FIFO, so a scan spares the hot entries.
+ * A write does not remove an entry: the floor that the next reader passes in turns it down. Eviction is S3-FIFO, so a scan spares the hot entries.
  * Times are clock_ms(). */
 #pragma once
 

@@ -22,7 +22,7 @@ struct redis {
 };
 
 /* Where messages are sent and heard, or NULL. */
-static struct connection *find_hub(const struct redis *redis) {
+static struct connection *pubsub_server(const struct redis *redis) {
     return redis->cluster ? slots_first_up(cluster_slots(redis->cluster)) : redis->primary;
 }
 
@@ -33,25 +33,25 @@ static void on_push(void *context, const redisReply *reply) {
         redis->on_message(redis->context, reply->element[2]->str);
 }
 
-static bool leads_to(const struct connection *link, const struct redis_address *address) {
-    return link && redis_address_equal(connection_address(link), address);
+static bool is_connected_to(const struct connection *connection, const struct redis_address *address) {
+    return connection && redis_address_equal(connection_address(connection), address);
 }
 
 static void place_subscriber(struct redis *redis) {
-    const struct connection *hub = find_hub(redis);
-    if (!redis->on_message || !hub || leads_to(redis->subscriber, connection_address(hub)))
+    const struct connection *server = pubsub_server(redis);
+    if (!redis->on_message || !server || is_connected_to(redis->subscriber, connection_address(server)))
         return;
     g_clear_pointer(&redis->subscriber, connection_free);
     redis->subscriber =
-        connection_new_subscriber(redis->config, redis->loop, connection_address(hub), on_push, redis);
+        connection_new_subscriber(redis->config, redis->loop, connection_address(server), on_push, redis);
 }
 
 static void follow_sentinels(struct redis *redis) {
     const struct redis_address *address = sentinels_primary(redis->sentinels);
     if (!address)
         return;
-    if (!leads_to(redis->primary, address)) {
-        if (redis->on_message) /* one loop speaks for all */
+    if (!is_connected_to(redis->primary, address)) {
+        if (redis->on_message) /* so that only the core loop logs it */
             LOG(LOG_INFO, "the Sentinels name a Redis primary", "host", address->host, "port",
                 LOG_NUMBER(address->port));
         g_clear_pointer(&redis->primary, connection_free);
@@ -61,7 +61,7 @@ static void follow_sentinels(struct redis *redis) {
     }
 }
 
-/* Links are replaced from a timer, which is never inside one of their callbacks. */
+/* Connections are replaced from a timer, which is never inside one of their callbacks. */
 static void follow(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct redis *redis = context;
@@ -119,9 +119,8 @@ void redis_flush(struct redis *redis) {
         connection_flush(redis->primary);
 }
 
-/* A single server's name may lead to the new primary by now. */
-void redis_note_demotion(struct redis *redis, unsigned slot) {
-    (void)slot;
+/* Reconnecting looks the host name up again, and that may lead to the new primary by now. */
+void redis_note_demotion(struct redis *redis) {
     if (redis->sentinels)
         sentinels_reset(redis->sentinels);
     if (redis->cluster)
@@ -142,10 +141,10 @@ bool redis_is_subscribed(const struct redis *redis) {
 }
 
 void redis_publish(struct redis *redis, const char *text) {
-    struct connection *hub = find_hub(redis);
+    struct connection *server = pubsub_server(redis);
     g_autoptr(GString) command = command_new(3, "PUBLISH");
     command_add_text(command, redis->config->channel);
     command_add_text(command, text);
-    if (!hub || !connection_send(hub, command, NULL, NULL))
+    if (!server || !connection_send(server, command, NULL, NULL))
         return; /* Lost, as any message may be. */
 }

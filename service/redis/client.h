@@ -21,9 +21,9 @@ G_GNUC_WARN_UNUSED_RESULT bool redis_send(struct redis *redis, unsigned slot, co
 void redis_flush(struct redis *redis);
 
 /* A primary answered that it is a replica now. */
-void redis_note_demotion(struct redis *redis, unsigned slot);
+void redis_note_demotion(struct redis *redis);
 
-/* The channel is at most once: whoever listens has a timer behind it. */
+/* Messages can be lost, so whoever waits for one also polls. */
 void redis_subscribe(struct redis *redis, void (*on_message)(void *context, const char *text), void *context);
 bool redis_is_subscribed(const struct redis *redis);
 void redis_publish(struct redis *redis, const char *text);

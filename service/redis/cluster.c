@@ -9,12 +9,12 @@
 enum {
     PAUSE_MS = 5,
     MOST_HOPS = 3,        /* without a pause: two nodes can point at each other while a slot changes hands */
-    DOWN_PATIENCE_MS = 20 /* A cluster is down for seconds, and meanwhile reads are better off with MySQL. */
+    DOWN_RETRY_MS = 20 /* A cluster is down for seconds, and meanwhile reads are better off with MySQL. */
 };
 
 struct cluster {
     struct slots *slots;
-    int64_t patience_ms;
+    int64_t retry_ms;
     GString *asking;
     GQueue paused;
     struct event *resume;
@@ -38,9 +38,9 @@ static void finish(struct cluster_request *request, const redisReply *reply) {
 }
 
 /* It starts over at the slot's owner. False if its time is up. */
-static bool postpone(struct cluster_request *request, int64_t patience_ms) {
+static bool postpone(struct cluster_request *request, int64_t retry_ms) {
     struct cluster *cluster = request->cluster;
-    if (clock_ms() - request->started_at >= patience_ms)
+    if (clock_ms() - request->started_at >= retry_ms)
         return false;
     if (cluster->paused.length == 0)
         timer_start(cluster->resume, PAUSE_MS);
@@ -51,14 +51,14 @@ static bool postpone(struct cluster_request *request, int64_t patience_ms) {
 
 static void on_answer(void *context, const redisReply *reply);
 
-static bool send_on(struct cluster_request *request, struct connection *link, bool asking) {
-    if (!link)
+static bool send_on(struct cluster_request *request, struct connection *connection, bool asking) {
+    if (!connection)
         return false;
-    if (connection_is_starting(link))
-        return postpone(request, request->cluster->patience_ms);
-    request->sent_on = link;
-    return (!asking || connection_send(link, request->cluster->asking, NULL, NULL)) &&
-           connection_send(link, request->command, on_answer, request);
+    if (connection_is_starting(connection))
+        return postpone(request, request->cluster->retry_ms);
+    request->sent_on = connection;
+    return (!asking || connection_send(connection, request->cluster->asking, NULL, NULL)) &&
+           connection_send(connection, request->command, on_answer, request);
 }
 
 static bool send_to_owner(struct cluster_request *request) {
@@ -77,16 +77,16 @@ static bool read_redirection(const struct cluster_request *request, const char *
                              g_ascii_strtoll(colon + 1, NULL, 10));
 }
 
-static bool follow(struct cluster_request *request, const char *text, bool for_good) {
+static bool follow(struct cluster_request *request, const char *text, bool permanent) {
     struct cluster *cluster = request->cluster;
     struct redis_address address;
     if (!read_redirection(request, text, &address))
         return false;
-    if (for_good)
+    if (permanent)
         slots_note_move(cluster->slots, request->slot, &address);
     if (++request->hops > MOST_HOPS)
-        return postpone(request, cluster->patience_ms);
-    return send_on(request, slots_reach(cluster->slots, &address), !for_good);
+        return postpone(request, cluster->retry_ms);
+    return send_on(request, slots_reach(cluster->slots, &address), !permanent);
 }
 
 static bool try_again(struct cluster_request *request, const char *error) {
@@ -95,11 +95,11 @@ static bool try_again(struct cluster_request *request, const char *error) {
         return follow(request, error, moved);
     /* A script names an entry and its lock, and a slot that is being moved runs it only where both exist. */
     if (g_str_has_prefix(error, "TRYAGAIN"))
-        return postpone(request, request->cluster->patience_ms);
+        return postpone(request, request->cluster->retry_ms);
     if (!g_str_has_prefix(error, "CLUSTERDOWN"))
         return false;
     slots_refresh_soon(request->cluster->slots);
-    return postpone(request, DOWN_PATIENCE_MS);
+    return postpone(request, DOWN_RETRY_MS);
 }
 
 static void on_answer(void *context, const redisReply *reply) {
@@ -134,7 +134,7 @@ bool cluster_send(struct cluster *cluster, unsigned slot, const GString *command
 struct cluster *cluster_new(const struct redis_config *config, struct loop *loop) {
     struct cluster *cluster = g_new(struct cluster, 1);
     *cluster = (struct cluster){.slots = slots_new(config, loop),
-                                .patience_ms = config->timeout_ms / 2,
+                                .retry_ms = config->timeout_ms / 2,
                                 .asking = command_new(1, "ASKING"),
                                 .resume = evtimer_new(loop_base(loop), resume, cluster)};
     return cluster;

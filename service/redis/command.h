@@ -1,5 +1,5 @@
-/* Commands in Redis's protocol. hiredis's formatter calls sprintf for each argument, which a batch would
- * feel. */
+/* Builds commands in Redis's protocol. hiredis's own formatter calls sprintf for each argument, which is slow
+ * with hundreds of them. */
 #pragma once
 
 #include "base/text.h"

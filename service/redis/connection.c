@@ -1,5 +1,6 @@
 #include "redis/connection.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/random.h"
@@ -16,7 +17,7 @@
 enum {
     FIRST_RETRY_MS = 20,
     LAST_RETRY_MS = 500,
-    WATCH_MS = 100,
+    CHECK_MS = 100,
     KEEP_ALIVE_MS = 1000, /* Load balancers drop idle connections without a word. */
     SUBSCRIBER_SILENCE_MS = 2500,
 };
@@ -32,7 +33,7 @@ struct connection {
     struct resolver *resolver;
     redisAsyncContext *async;
     struct tls_tunnel *tunnel;
-    struct event *retry, *watch;
+    struct event *retry, *check;
     bool up;
     unsigned failures, unanswered, cause_hash;
     int64_t heard_at;
@@ -51,7 +52,7 @@ static void note_lost(struct connection *connection, const char *cause) {
     else if (connection->tunnel && !connection->up &&
              connection->heard_at + connection->config->timeout_ms < clock_ms())
         cause = "no answer in time; does the server speak TLS?";
-    /* A server that is back but refuses the login must not pass for one that is still away. */
+    /* Each new cause is logged, so that a refused login is not hidden behind an earlier outage. */
     if (connection->failures == 0 || g_str_hash(cause) != connection->cause_hash)
         LOG(LOG_WARN, "Redis is out of reach", "host", connection->address.host, "port",
             LOG_NUMBER(connection->address.port), "cause", cause);
@@ -60,8 +61,7 @@ static void note_lost(struct connection *connection, const char *cause) {
     connection->async = NULL;
     connection->up = false;
     connection->unanswered = 0;
-    int64_t delay = MIN((int64_t)FIRST_RETRY_MS << MIN(connection->failures, 8), LAST_RETRY_MS);
-    connection->failures++;
+    int64_t delay = backoff_ms(connection->failures++, FIRST_RETRY_MS, LAST_RETRY_MS);
     timer_start(connection->retry, delay / 2 + random_up_to(delay / 2));
 }
 
@@ -73,7 +73,7 @@ void connection_reconnect(struct connection *connection, const char *cause) {
     redisAsyncFree(async);
 }
 
-/* False for an echo from a connection that has been given up. */
+/* False for a late callback from a socket that has been given up. */
 static bool note_reply(struct connection *connection, const redisAsyncContext *async,
                        const redisReply *reply) {
     if (async != connection->async)
@@ -97,7 +97,7 @@ static void note_up(struct connection *connection) {
     connection->failures = 0;
 }
 
-static bool accept_greeting(struct connection *connection, const redisAsyncContext *async,
+static bool accept_login_reply(struct connection *connection, const redisAsyncContext *async,
                             const redisReply *reply) {
     if (!note_reply(connection, async, reply))
         return false;
@@ -110,12 +110,12 @@ static bool accept_greeting(struct connection *connection, const redisAsyncConte
 }
 
 static void on_login_step(redisAsyncContext *async, void *reply, void *connection) {
-    accept_greeting(connection, async, reply);
+    accept_login_reply(connection, async, reply);
 }
 
 static void on_subscription(redisAsyncContext *async, void *reply, void *context) {
     struct connection *connection = context;
-    if (!accept_greeting(connection, async, reply))
+    if (!accept_login_reply(connection, async, reply))
         return;
     if (!connection->up)
         note_up(connection);
@@ -124,7 +124,7 @@ static void on_subscription(redisAsyncContext *async, void *reply, void *context
 
 static void on_logged_in(redisAsyncContext *async, void *reply, void *context) {
     struct connection *connection = context;
-    if (!accept_greeting(connection, async, reply))
+    if (!accept_login_reply(connection, async, reply))
         return;
     if (connection->on_message)
         redisAsyncCommand(async, on_subscription, connection, "SUBSCRIBE %s", connection->config->channel);
@@ -197,7 +197,7 @@ static void keep_alive(struct connection *connection) {
 }
 
 /* A subscriber always has something to hear, since its own instance publishes twice a second. */
-static void on_watch(evutil_socket_t unused, short events, void *context) {
+static void check_silence(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct connection *connection = context;
     int64_t silence = clock_ms() - connection->heard_at;
@@ -215,7 +215,7 @@ struct connection *connection_new(const struct redis_config *config, struct loop
     struct connection *connection = g_new(struct connection, 1);
     *connection = (struct connection){.config = config, .loop = loop, .address = *address, .login = login};
     connection->retry = evtimer_new(loop_base(loop), on_retry, connection);
-    connection->watch = timer_every(loop, WATCH_MS, on_watch, connection);
+    connection->check = timer_every(loop, CHECK_MS, check_silence, connection);
     timer_start(connection->retry, 0);
     return connection;
 }
@@ -236,7 +236,7 @@ void connection_free(struct connection *connection) {
     g_clear_pointer(&connection->tunnel, tls_tunnel_free);
     g_clear_pointer(&connection->resolver, resolver_cancel);
     event_free(connection->retry);
-    event_free(connection->watch);
+    event_free(connection->check);
     g_free(connection);
 }
 

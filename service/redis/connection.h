@@ -18,12 +18,12 @@ struct connection;
 struct connection *connection_new(const struct redis_config *config, struct loop *loop,
                                   const struct redis_address *address, const struct redis_login *login);
 
-/* A link that subscribes to the channel, passes on what it hears, and takes no commands. */
+/* A connection that subscribes to the channel, passes on what it hears, and takes no commands. */
 struct connection *connection_new_subscriber(const struct redis_config *config, struct loop *loop,
                                              const struct redis_address *address, redis_reply_fn *on_message,
                                              void *context);
 
-/* Fails what is under way. Not from one of the link's own callbacks. */
+/* Fails what is under way. Not from one of the connection's own callbacks. */
 void connection_free(struct connection *connection);
 
 const struct redis_address *connection_address(const struct connection *connection);
@@ -32,12 +32,12 @@ bool connection_is_up(const struct connection *connection);
 /* Not up yet, but no attempt has failed either. */
 bool connection_is_starting(const struct connection *connection);
 
-/* `command` is in Redis's protocol. False, with no callback, while the link is down. `on_reply` may be NULL.
+/* `command` is in Redis's protocol. False, with no callback, while the connection is down. `on_reply` may be NULL.
  */
 G_GNUC_WARN_UNUSED_RESULT bool connection_send(struct connection *connection, const GString *command,
                                                redis_reply_fn *on_reply, void *context);
 
-/* Writes now instead of in the next turn. Not from one of the link's own callbacks. */
+/* Writes now instead of in the next turn. Not from one of the connection's own callbacks. */
 void connection_flush(struct connection *connection);
 
 void connection_reconnect(struct connection *connection, const char *cause);

@@ -4,9 +4,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* The loop and the thread each own a share, since getaddrinfo() cannot be interrupted. */
+/* The loop and the thread each have a reference, since getaddrinfo() cannot be interrupted. */
 struct resolver {
-    atomic_int owners, error;
+    atomic_int references, error;
     char *host;
     struct addrinfo *addresses;
     int done;
@@ -15,8 +15,8 @@ struct resolver {
     void *context;
 };
 
-static void let_go(struct resolver *resolver) {
-    if (--resolver->owners > 0)
+static void unref(struct resolver *resolver) {
+    if (--resolver->references > 0)
         return;
     g_clear_pointer(&resolver->addresses, freeaddrinfo);
     close(resolver->done);
@@ -29,7 +29,7 @@ static void *resolve(void *context) {
     resolver->error = getaddrinfo(resolver->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM},
                                   &resolver->addresses);
     eventfd_write(resolver->done, 1);
-    let_go(resolver);
+    unref(resolver);
     return NULL;
 }
 
@@ -47,14 +47,14 @@ struct resolver *resolver_start(struct loop *loop, const char *host, resolver_fn
         return NULL;
     struct resolver *resolver = g_new(struct resolver, 1);
     *resolver = (struct resolver){
-        .owners = 2, .host = g_strdup(host), .done = done, .on_done = on_done, .context = context};
+        .references = 2, .host = g_strdup(host), .done = done, .on_done = on_done, .context = context};
     resolver->event = event_new(loop_base(loop), done, EV_READ, on_resolved, resolver);
     event_add(resolver->event, NULL);
-    pthread_detach(thread_start("lookup", resolve, resolver));
+    pthread_detach(thread_start("resolver", resolve, resolver));
     return resolver;
 }
 
 void resolver_cancel(struct resolver *resolver) {
     event_free(resolver->event);
-    let_go(resolver);
+    unref(resolver);
 }

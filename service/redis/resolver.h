@@ -8,7 +8,7 @@
 
 struct resolver;
 
-/* Called on the loop, with getaddrinfo()'s result. The lookup and its addresses end with the call. */
+/* Called on the loop, with getaddrinfo()'s result. The resolver and its addresses end with the call. */
 typedef void resolver_fn(void *context, int error, const struct addrinfo *addresses);
 
 /* NULL, with errno set, when no descriptor is left. */

@@ -8,24 +8,24 @@
 enum { ASK_MS = 200, FIRST_ASK_MS = 10, UNKNOWN = -1 };
 
 /* Each failover has a higher epoch than those before it. */
-struct opinion {
+struct answer {
     int64_t epoch;
     struct redis_address primary;
 };
 
 struct sentinel {
     struct sentinels *all;
-    struct connection *link;
-    struct opinion opinion;
+    struct connection *connection;
+    struct answer answer;
     int64_t epoch_heard;
-    bool asked, complained;
+    bool asked, error_logged;
 };
 
 struct sentinels {
     const struct redis_config *config;
     GString *ask_epoch, *ask_address;
     struct event *timer;
-    struct opinion accepted;
+    struct answer accepted;
     struct sentinel members[];
 };
 
@@ -33,11 +33,11 @@ static void on_epoch(void *context, const redisReply *reply) {
     struct sentinel *sentinel = context;
     sentinel->epoch_heard = UNKNOWN;
     bool refused = reply && reply->type == REDIS_REPLY_ERROR;
-    if (refused && !sentinel->complained)
+    if (refused && !sentinel->error_logged)
         LOG(LOG_WARN, "a Sentinel does not name the primary", "host",
-            connection_address(sentinel->link)->host, "port",
-            LOG_NUMBER(connection_address(sentinel->link)->port), "cause", reply->str);
-    sentinel->complained = refused;
+            connection_address(sentinel->connection)->host, "port",
+            LOG_NUMBER(connection_address(sentinel->connection)->port), "cause", reply->str);
+    sentinel->error_logged = refused;
     for (size_t i = 1; reply && reply->type == REDIS_REPLY_ARRAY && i < reply->elements; i += 2)
         if (g_strcmp0(reply->element[i - 1]->str, "config-epoch") == 0 && reply->element[i]->str)
             sentinel->epoch_heard = g_ascii_strtoll(reply->element[i]->str, NULL, 10);
@@ -47,8 +47,8 @@ static void on_epoch(void *context, const redisReply *reply) {
 static void accept_latest(struct sentinels *sentinels) {
     for (size_t i = 0; i < sentinels->config->seed_count; i++) {
         const struct sentinel *sentinel = &sentinels->members[i];
-        if (connection_is_up(sentinel->link) && sentinel->opinion.epoch > sentinels->accepted.epoch)
-            sentinels->accepted = sentinel->opinion;
+        if (connection_is_up(sentinel->connection) && sentinel->answer.epoch > sentinels->accepted.epoch)
+            sentinels->accepted = sentinel->answer;
     }
 }
 
@@ -56,10 +56,10 @@ static void on_address(void *context, const redisReply *reply) {
     struct sentinel *sentinel = context;
     bool named = reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == 2 &&
                  reply->element[0]->str && reply->element[1]->str &&
-                 redis_address_set(&sentinel->opinion.primary, reply->element[0]->str,
+                 redis_address_set(&sentinel->answer.primary, reply->element[0]->str,
                                    g_ascii_strtoll(reply->element[1]->str, NULL, 10));
     sentinel->asked = false;
-    sentinel->opinion.epoch = named ? sentinel->epoch_heard : UNKNOWN;
+    sentinel->answer.epoch = named ? sentinel->epoch_heard : UNKNOWN;
     if (named)
         accept_latest(sentinel->all);
 }
@@ -72,15 +72,15 @@ static void ask(evutil_socket_t unused, short events, void *context) {
     bool starting = false;
     for (size_t i = 0; i < sentinels->config->seed_count; i++) {
         struct sentinel *sentinel = &sentinels->members[i];
-        starting |= connection_is_starting(sentinel->link);
+        starting |= connection_is_starting(sentinel->connection);
         if (!sentinel->asked)
-            sentinel->asked = connection_send(sentinel->link, sentinels->ask_epoch, on_epoch, sentinel) &&
-                              connection_send(sentinel->link, sentinels->ask_address, on_address, sentinel);
+            sentinel->asked = connection_send(sentinel->connection, sentinels->ask_epoch, on_epoch, sentinel) &&
+                              connection_send(sentinel->connection, sentinels->ask_address, on_address, sentinel);
     }
     timer_start(sentinels->timer, starting ? FIRST_ASK_MS : ASK_MS);
 }
 
-static GString *new_question(const char *subcommand, const char *name) {
+static GString *new_command(const char *subcommand, const char *name) {
     GString *command = command_new(3, "SENTINEL");
     command_add_text(command, subcommand);
     command_add_text(command, name);
@@ -91,22 +91,22 @@ struct sentinels *sentinels_new(const struct redis_config *config, struct loop *
     struct sentinels *sentinels = g_malloc(sizeof *sentinels + config->seed_count * sizeof(struct sentinel));
     *sentinels =
         (struct sentinels){.config = config,
-                           .ask_epoch = new_question("MASTER", config->primary_name),
-                           .ask_address = new_question("GET-MASTER-ADDR-BY-NAME", config->primary_name),
+                           .ask_epoch = new_command("MASTER", config->primary_name),
+                           .ask_address = new_command("GET-MASTER-ADDR-BY-NAME", config->primary_name),
                            .timer = evtimer_new(loop_base(loop), ask, sentinels),
                            .accepted.epoch = UNKNOWN};
     for (size_t i = 0; i < config->seed_count; i++)
         sentinels->members[i] = (struct sentinel){
             .all = sentinels,
-            .link = connection_new(config, loop, &config->seeds[i], &config->sentinel_login),
-            .opinion.epoch = UNKNOWN};
+            .connection = connection_new(config, loop, &config->seeds[i], &config->sentinel_login),
+            .answer.epoch = UNKNOWN};
     timer_start(sentinels->timer, FIRST_ASK_MS);
     return sentinels;
 }
 
 void sentinels_free(struct sentinels *sentinels) {
     for (size_t i = 0; i < sentinels->config->seed_count; i++)
-        connection_free(sentinels->members[i].link);
+        connection_free(sentinels->members[i].connection);
     event_free(sentinels->timer);
     g_string_free(sentinels->ask_epoch, TRUE);
     g_string_free(sentinels->ask_address, TRUE);

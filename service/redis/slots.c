@@ -11,7 +11,7 @@ enum { FIRST_TICK_MS = 10, TICK_MS = 100, REFRESH_MS = 1000, LINGER_MS = 5000 };
 struct node {
     struct slots *slots;
     struct redis_address address;
-    struct connection *link; /* always for a primary; for others, while they are of use */
+    struct connection *connection; /* always for a primary; for others, while they are of use */
     int64_t used_at;
     bool seed, listed, primary, asked;
 };
@@ -20,12 +20,12 @@ struct slots {
     const struct redis_config *config;
     struct loop *loop;
     struct event *tick;
-    GString *question;
+    GString *map_command;
     GPtrArray *nodes;
     GArray *first_slots; /* of each primary */
-    unsigned informant;  /* the index of the node whose word is taken */
+    unsigned source;  /* the index of the node that is asked for the map */
     int64_t asked_at;
-    bool refresh_wanted, complained;
+    bool refresh_wanted, error_logged;
     struct node *owners[SLOT_COUNT];
 };
 
@@ -57,9 +57,9 @@ static struct node *find_or_add(struct slots *slots, const struct redis_address 
 static struct connection *use(struct node *node) {
     const struct redis_config *config = node->slots->config;
     node->used_at = clock_ms();
-    if (!node->link)
-        node->link = connection_new(config, node->slots->loop, &node->address, &config->login);
-    return node->link;
+    if (!node->connection)
+        node->connection = connection_new(config, node->slots->loop, &node->address, &config->login);
+    return node->connection;
 }
 
 static void find_primaries(struct slots *slots) {
@@ -77,49 +77,49 @@ static void find_primaries(struct slots *slots) {
 }
 
 /* [host, port, ...]. No host stands for the one that was asked, and "?" for one that is not known. */
-static struct node *read_node(struct node *informant, const redisReply *reply) {
+static struct node *read_node(struct node *source, const redisReply *reply) {
     if (reply->type != REDIS_REPLY_ARRAY || reply->elements < 2)
         return NULL;
-    const char *host = reply->element[0]->len ? reply->element[0]->str : informant->address.host;
+    const char *host = reply->element[0]->len ? reply->element[0]->str : source->address.host;
     struct redis_address address;
     if (strcmp(host, "?") == 0 || !redis_address_set(&address, host, reply->element[1]->integer))
         return NULL;
-    struct node *node = find_or_add(informant->slots, &address);
+    struct node *node = find_or_add(source->slots, &address);
     node->listed = true;
     return node;
 }
 
 /* [first slot, last slot, primary, replica...] */
-static void read_range(struct node *informant, const redisReply *range) {
+static void read_range(struct node *source, const redisReply *range) {
     if (range->type != REDIS_REPLY_ARRAY || range->elements < 3)
         return;
-    struct node *owner = read_node(informant, range->element[2]);
+    struct node *owner = read_node(source, range->element[2]);
     for (size_t i = 3; i < range->elements; i++)
-        read_node(informant, range->element[i]);
+        read_node(source, range->element[i]);
     long long last = MIN(range->element[1]->integer, SLOT_COUNT - 1);
     for (long long slot = MAX(range->element[0]->integer, 0); slot <= last; slot++)
-        informant->slots->owners[slot] = owner;
+        source->slots->owners[slot] = owner;
 }
 
 static void on_map(void *context, const redisReply *reply) {
-    struct node *informant = context;
-    struct slots *slots = informant->slots;
-    informant->asked = false;
+    struct node *source = context;
+    struct slots *slots = source->slots;
+    source->asked = false;
     if (!reply || reply->type != REDIS_REPLY_ARRAY || reply->elements == 0) {
-        if (reply && !slots->complained)
-            LOG(LOG_WARN, "a Redis node has no map of the cluster", "host", informant->address.host, "port",
-                LOG_NUMBER(informant->address.port), "cause",
+        if (reply && !slots->error_logged)
+            LOG(LOG_WARN, "a Redis node has no map of the cluster", "host", source->address.host, "port",
+                LOG_NUMBER(source->address.port), "cause",
                 reply->str ? reply->str : "no slot is assigned");
-        slots->complained |= reply != NULL;
+        slots->error_logged |= reply != NULL;
         slots->refresh_wanted = true;
         return;
     }
-    slots->complained = false;
+    slots->error_logged = false;
     memset(slots->owners, 0, sizeof slots->owners);
     for (unsigned i = 0; i < slots->nodes->len; i++)
         node_at(slots, i)->listed = false;
     for (size_t i = 0; i < reply->elements; i++)
-        read_range(informant, reply->element[i]);
+        read_range(source, reply->element[i]);
     find_primaries(slots);
 }
 
@@ -127,9 +127,9 @@ static void on_map(void *context, const redisReply *reply) {
  * is well, and each in turn, replicas too, while anything is not. */
 static void ask_for_map(struct slots *slots, bool move_on) {
     for (unsigned tries = 0; tries < slots->nodes->len; tries++, move_on = true) {
-        slots->informant = (slots->informant + move_on) % slots->nodes->len;
-        struct node *node = node_at(slots, slots->informant);
-        if (!node->asked && connection_send(use(node), slots->question, on_map, node)) {
+        slots->source = (slots->source + move_on) % slots->nodes->len;
+        struct node *node = node_at(slots, slots->source);
+        if (!node->asked && connection_send(use(node), slots->map_command, on_map, node)) {
             node->asked = true;
             slots->asked_at = clock_ms();
             slots->refresh_wanted = false;
@@ -143,7 +143,7 @@ static void drop_unused(struct slots *slots) {
         struct node *node = node_at(slots, i);
         if (node->primary || clock_ms() - node->used_at < LINGER_MS)
             continue;
-        g_clear_pointer(&node->link, connection_free);
+        g_clear_pointer(&node->connection, connection_free);
         if (!node->seed && !node->listed)
             g_ptr_array_remove_index(slots->nodes, i);
     }
@@ -152,11 +152,11 @@ static void drop_unused(struct slots *slots) {
 static void on_tick(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct slots *slots = context;
-    bool troubled = slots->refresh_wanted || slots->first_slots->len == 0;
+    bool unsure = slots->refresh_wanted || slots->first_slots->len == 0;
     for (unsigned i = 0; i < slots->nodes->len; i++)
-        troubled |= node_at(slots, i)->primary && !connection_is_up(node_at(slots, i)->link);
-    if (troubled || clock_ms() - slots->asked_at >= REFRESH_MS)
-        ask_for_map(slots, troubled);
+        unsure |= node_at(slots, i)->primary && !connection_is_up(node_at(slots, i)->connection);
+    if (unsure || clock_ms() - slots->asked_at >= REFRESH_MS)
+        ask_for_map(slots, unsure);
     drop_unused(slots);
     timer_start(slots->tick, slots->asked_at ? TICK_MS : FIRST_TICK_MS);
 }
@@ -166,8 +166,8 @@ struct slots *slots_new(const struct redis_config *config, struct loop *loop) {
     slots->config = config;
     slots->loop = loop;
     slots->tick = evtimer_new(loop_base(loop), on_tick, slots);
-    slots->question = command_new(2, "CLUSTER");
-    command_add_text(slots->question, "SLOTS");
+    slots->map_command = command_new(2, "CLUSTER");
+    command_add_text(slots->map_command, "SLOTS");
     slots->nodes = g_ptr_array_new_with_free_func(g_free);
     slots->first_slots = g_array_new(FALSE, FALSE, sizeof(unsigned));
     for (size_t i = 0; i < config->seed_count; i++)
@@ -181,9 +181,9 @@ void slots_free(struct slots *slots) {
     memset(slots->owners, 0, sizeof slots->owners);
     find_primaries(slots);
     for (unsigned i = 0; i < slots->nodes->len; i++)
-        g_clear_pointer(&node_at(slots, i)->link, connection_free);
+        g_clear_pointer(&node_at(slots, i)->connection, connection_free);
     event_free(slots->tick);
-    g_string_free(slots->question, TRUE);
+    g_string_free(slots->map_command, TRUE);
     g_ptr_array_unref(slots->nodes);
     g_array_unref(slots->first_slots);
     g_free(slots);
@@ -191,7 +191,7 @@ void slots_free(struct slots *slots) {
 
 struct connection *slots_owner(struct slots *slots, unsigned slot) {
     if (slots->owners[slot])
-        return slots->owners[slot]->link;
+        return slots->owners[slot]->connection;
     slots->refresh_wanted = true;
     return NULL;
 }
@@ -202,9 +202,9 @@ struct connection *slots_reach(struct slots *slots, const struct redis_address *
 
 struct connection *slots_first_up(const struct slots *slots) {
     for (unsigned i = 0; i < slots->first_slots->len; i++) {
-        struct connection *link = slots->owners[g_array_index(slots->first_slots, unsigned, i)]->link;
-        if (connection_is_up(link))
-            return link;
+        struct connection *connection = slots->owners[g_array_index(slots->first_slots, unsigned, i)]->connection;
+        if (connection_is_up(connection))
+            return connection;
     }
     return NULL;
 }
@@ -232,6 +232,6 @@ void slots_refresh_soon(struct slots *slots) {
 
 void slots_flush(struct slots *slots) {
     for (unsigned i = 0; i < slots->nodes->len; i++)
-        if (node_at(slots, i)->link)
-            connection_flush(node_at(slots, i)->link);
+        if (node_at(slots, i)->connection)
+            connection_flush(node_at(slots, i)->connection);
 }

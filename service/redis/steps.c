@@ -8,19 +8,34 @@
 #include <hiredis/hiredis.h>
 
 EMBED(lock_script, "service/redis/lock.lua");
+EMBED(server_script, "service/redis/server.lua");
 
 /* Redis serves nobody else while a script runs. */
 enum { STEPS_PER_COMMAND = 256 };
 
-static const struct shape {
+enum script { LOCK_SCRIPT, SERVER_SCRIPT, SCRIPTS, PLAIN_MGET };
+
+static const char *const scripts[SCRIPTS] = {lock_script, server_script};
+
+// clang-format off
+static const struct syntax {
+    enum script script;
     const char *name;
     size_t keys, arguments; /* for each product */
-} shapes[STEP_KINDS] = {
-    [STEP_FILL] = {"fill", 2, 3},     [STEP_WITNESS] = {"witness", 1, 3}, [STEP_CLAIM] = {"witness", 1, 6},
-    [STEP_UNLOCK] = {"unlock", 2, 1}, [STEP_RELEASE] = {"release", 2, 1}, [STEP_RENEW] = {"renew", 2, 1},
-    [STEP_READ] = {"read", 2, 4},     [STEP_WRITE] = {"write", 2, 2},     [STEP_GET] = {NULL, 1, 0},
-    [STEP_PEEK] = {"peek", 1, 0},     [STEP_PROBE] = {"probe", 2, 0},
+} syntaxes[STEP_KINDS] = {
+    [STEP_FILL]    = {LOCK_SCRIPT,   "fill",    2, 3},
+    [STEP_WITNESS] = {SERVER_SCRIPT, "witness", 1, 3},
+    [STEP_CLAIM]   = {SERVER_SCRIPT, "witness", 1, 6},
+    [STEP_UNLOCK]  = {LOCK_SCRIPT,   "unlock",  2, 1},
+    [STEP_RELEASE] = {LOCK_SCRIPT,   "release", 2, 1},
+    [STEP_RENEW]   = {LOCK_SCRIPT,   "renew",   2, 1},
+    [STEP_READ]    = {LOCK_SCRIPT,   "read",    2, 4},
+    [STEP_WRITE]   = {LOCK_SCRIPT,   "write",   2, 2},
+    [STEP_GET]     = {PLAIN_MGET,    NULL,      1, 0},
+    [STEP_PEEK]    = {SERVER_SCRIPT, "peek",    1, 0},
+    [STEP_PROBE]   = {SERVER_SCRIPT, "probe",   2, 0},
 };
+// clang-format on
 
 struct steps {
     const struct redis_config *config;
@@ -28,16 +43,17 @@ struct steps {
     struct redis *redis;
     struct event *flush;
     bool flush_due;
-    char *script_sha;
+    char *script_shas[SCRIPTS];
     GString *scratch;
     GQueue queued[STEP_KINDS];
 };
 
-struct batch {
+/* Steps of one kind and one slot, which go to Redis as one command. */
+struct group {
     struct steps *steps;
     enum step_kind kind;
     unsigned slot;
-    GQueue members;
+    GQueue list;
     GString *command;
     bool sent_script;
 };
@@ -69,16 +85,16 @@ static void add_arguments(struct steps *steps, GString *command, const struct st
     }
 }
 
-/* The highest position speaks for the whole batch. */
-static void add_witness(GString *command, const GQueue *members) {
-    struct position highest = ((const struct step *)members->head->data)->position;
-    for (const GList *link = members->head; link; link = link->next)
+/* The highest position stands for all. */
+static void add_witness(GString *command, const GQueue *list) {
+    struct position highest = ((const struct step *)list->head->data)->position;
+    for (const GList *link = list->head; link; link = link->next)
         if (((const struct step *)link->data)->position.revision > highest.revision)
             highest = ((const struct step *)link->data)->position;
     command_add_number(command, highest.revision);
     command_add_number(command, highest.nonce);
     command_add_number(command, random_id());
-    const struct step *first = members->head->data;
+    const struct step *first = list->head->data;
     if (first->kind == STEP_CLAIM) {
         command_add_number(command, first->position.epoch);
         command_add_number(command, (uint64_t)first->owner_since);
@@ -90,30 +106,30 @@ static bool is_about_witness(enum step_kind kind) {
     return kind == STEP_WITNESS || kind == STEP_CLAIM;
 }
 
-static GString *build_command(const struct batch *batch) {
-    struct steps *steps = batch->steps;
-    const struct shape *shape = &shapes[batch->kind];
-    bool witness = is_about_witness(batch->kind);
-    size_t count = witness ? 1 : batch->members.length;
-    GString *command = shape->name ? command_new(5 + count * (shape->keys + shape->arguments),
-                                                 batch->sent_script ? "EVAL" : "EVALSHA")
+static GString *build_command(const struct group *group) {
+    struct steps *steps = group->steps;
+    const struct syntax *syntax = &syntaxes[group->kind];
+    bool witness = is_about_witness(group->kind);
+    size_t count = witness ? 1 : group->list.length;
+    GString *command = syntax->name ? command_new(5 + count * (syntax->keys + syntax->arguments),
+                                                 group->sent_script ? "EVAL" : "EVALSHA")
                                    : command_new(1 + count, "MGET");
-    if (shape->name) {
-        command_add_text(command, batch->sent_script ? lock_script : steps->script_sha);
-        command_add_number(command, count * shape->keys);
+    if (syntax->name) {
+        command_add_text(command, group->sent_script ? scripts[syntax->script] : steps->script_shas[syntax->script]);
+        command_add_number(command, count * syntax->keys);
     }
     if (witness)
         command_add_text(command, steps->config->witness_key);
-    for (const GList *link = batch->members.head; link && !witness; link = link->next)
-        for (size_t i = 0; i < shape->keys; i++)
+    for (const GList *link = group->list.head; link && !witness; link = link->next)
+        for (size_t i = 0; i < syntax->keys; i++)
             add_key(steps, command, ((const struct step *)link->data)->key, i == 1);
-    if (shape->name) {
-        command_add_text(command, shape->name);
+    if (syntax->name) {
+        command_add_text(command, syntax->name);
         command_add_text(command, steps->config->channel);
     }
     if (witness)
-        add_witness(command, &batch->members);
-    for (const GList *link = batch->members.head; link && !witness && shape->arguments; link = link->next)
+        add_witness(command, &group->list);
+    for (const GList *link = group->list.head; link && !witness && syntax->arguments; link = link->next)
         add_arguments(steps, command, link->data);
     return command;
 }
@@ -154,50 +170,50 @@ static enum step_result read_answer(struct step *step, const redisReply *reply, 
     return step->entry ? STEP_GO : STEP_FAILED;
 }
 
-static size_t expected_answers(const struct batch *batch) {
-    if (is_about_witness(batch->kind))
-        return batch->kind == STEP_CLAIM ? 4 : 3;
-    return batch->kind == STEP_PROBE ? 2 : batch->members.length + (batch->kind == STEP_PEEK);
+static size_t expected_answers(const struct group *group) {
+    if (is_about_witness(group->kind))
+        return group->kind == STEP_CLAIM ? 4 : 3;
+    return group->kind == STEP_PROBE ? 2 : group->list.length + (group->kind == STEP_PEEK);
 }
 
-static void finish(struct batch *batch, const redisReply *reply) {
-    bool answered = reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == expected_answers(batch);
+static void finish(struct group *group, const redisReply *reply) {
+    bool answered = reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == expected_answers(group);
     uint64_t identity =
-        answered && batch->kind == STEP_PEEK ? read_identity(reply->element[reply->elements - 1]) : 0;
+        answered && group->kind == STEP_PEEK ? read_identity(reply->element[reply->elements - 1]) : 0;
     size_t index = 0;
-    for (struct step *step; (step = queue_pop(&batch->members)); index++) {
+    for (struct step *step; (step = queue_pop(&group->list)); index++) {
         step->mark = identity;
         step->refusal = reply && reply->type == REDIS_REPLY_ERROR ? reply->str : NULL;
         step->result = answered ? read_answer(step, reply, index) : STEP_FAILED;
         step->done(step);
     }
-    g_string_free(batch->command, TRUE);
-    g_free(batch);
+    g_string_free(group->command, TRUE);
+    g_free(group);
 }
 
-static void send_batch(struct batch *batch);
+static void send_group(struct group *group);
 
 static void on_reply(void *context, const redisReply *reply) {
-    struct batch *batch = context;
+    struct group *group = context;
     if (reply && reply->type == REDIS_REPLY_ERROR) {
-        if (g_str_has_prefix(reply->str, "NOSCRIPT") && !batch->sent_script) {
-            batch->sent_script = true;
-            g_string_free(batch->command, TRUE);
-            send_batch(batch);
+        if (g_str_has_prefix(reply->str, "NOSCRIPT") && !group->sent_script) {
+            group->sent_script = true;
+            g_string_free(group->command, TRUE);
+            send_group(group);
             return;
         }
-        if (batch->kind != STEP_PROBE && batch->kind != STEP_CLAIM) /* The probe logs what changes. */
+        if (group->kind != STEP_PROBE && group->kind != STEP_CLAIM) /* The probe logs what changes. */
             LOG(LOG_WARN, "Redis refused a command", "cause", reply->str);
         if (strstr(reply->str, "READONLY"))
-            redis_note_demotion(batch->steps->redis, batch->slot);
+            redis_note_demotion(group->steps->redis);
     }
-    finish(batch, reply);
+    finish(group, reply);
 }
 
-static void send_batch(struct batch *batch) {
-    batch->command = build_command(batch);
-    if (!redis_send(batch->steps->redis, batch->slot, batch->command, on_reply, batch))
-        finish(batch, NULL);
+static void send_group(struct group *group) {
+    group->command = build_command(group);
+    if (!redis_send(group->steps->redis, group->slot, group->command, on_reply, group))
+        finish(group, NULL);
 }
 
 static void flush(evutil_socket_t unused, short events, void *context) {
@@ -207,13 +223,13 @@ static void flush(evutil_socket_t unused, short events, void *context) {
     for (enum step_kind kind = 0; kind < STEP_KINDS; kind++) {
         GQueue queued = queue_take(&steps->queued[kind]);
         for (struct step *step; (step = g_queue_peek_head(&queued));) {
-            struct batch *batch = g_new(struct batch, 1);
-            *batch = (struct batch){.steps = steps, .kind = kind, .slot = step->slot};
+            struct group *group = g_new(struct group, 1);
+            *group = (struct group){.steps = steps, .kind = kind, .slot = step->slot};
             do {
-                g_queue_push_tail_link(&batch->members, g_queue_pop_head_link(&queued));
+                g_queue_push_tail_link(&group->list, g_queue_pop_head_link(&queued));
                 step = g_queue_peek_head(&queued);
-            } while (step && step->slot == batch->slot && batch->members.length < STEPS_PER_COMMAND);
-            send_batch(batch);
+            } while (step && step->slot == group->slot && group->list.length < STEPS_PER_COMMAND);
+            send_group(group);
         }
     }
     redis_flush(steps->redis);
@@ -241,15 +257,17 @@ struct steps *steps_new(const struct redis_config *config, struct loop *loop) {
                             .prefix_length = strlen(config->prefix),
                             .redis = redis_new(config, loop),
                             .flush = evtimer_new(loop_base(loop), flush, steps),
-                            .script_sha = g_compute_checksum_for_string(G_CHECKSUM_SHA1, lock_script, -1),
                             .scratch = g_string_new(NULL)};
+    for (enum script script = 0; script < SCRIPTS; script++)
+        steps->script_shas[script] = g_compute_checksum_for_string(G_CHECKSUM_SHA1, scripts[script], -1);
     return steps;
 }
 
 void steps_free(struct steps *steps) {
     redis_free(steps->redis);
     event_free(steps->flush);
-    g_free(steps->script_sha);
+    for (enum script script = 0; script < SCRIPTS; script++)
+        g_free(steps->script_shas[script]);
     g_string_free(steps->scratch, TRUE);
     g_free(steps);
 }

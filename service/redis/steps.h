@@ -1,12 +1,13 @@
-/* Everything that priced asks of Redis, one product at a time. Steps of one kind that are queued in the same
- * turn of the loop go out as one command. */
+/* A step is one thing that priced asks of Redis for one product, such as "take the read lock". Steps of one kind
+ * that are submitted in the same turn of the loop go out as one command. lock.lua and server.lua run them. */
 #pragma once
 
 #include "price/entry.h"
 #include "price/position.h"
 #include "redis/client.h"
 
-/* In the order in which a turn sends them: locks are given up before others are asked for. */
+/* With the fields that each takes, and after the arrow those that it sets. A turn sends them in this order, so
+ * that locks are given up before others are asked for. */
 enum step_kind {
     STEP_FILL,    /* token, entry (NULL to give up), ttl_ms (0: only if somebody waits) */
     STEP_WITNESS, /* position -> the position before, and `mark` */
@@ -25,7 +26,7 @@ enum step_kind {
 /* The first three are what lock.lua returns. A refused fill is STEP_WAIT_FOR_WRITER. */
 enum step_result { STEP_GO, STEP_WAIT_FOR_LOADER, STEP_WAIT_FOR_WRITER, STEP_FAILED };
 
-/* What a server that takes writes may still lack. The values are lock.lua's. */
+/* What a server that takes writes may still lack. The values are server.lua's. */
 enum redis_limit { REDIS_NO_INFO = 1, REDIS_NO_PUBLISH = 2, REDIS_FULL = 4 };
 
 struct step {
@@ -34,7 +35,8 @@ struct step {
     enum step_result result;
     unsigned slot;
     struct key key;
-    uint64_t token, mark;
+    uint64_t token; /* random: names the holder of a lock */
+    uint64_t mark;  /* the server's identity or, from the witness, a number that a flush changes */
     union {
         struct floor floor;
         struct position position;
@@ -59,7 +61,6 @@ void steps_free(struct steps *steps);
 
 struct redis *steps_client(struct steps *steps);
 
-/* `done` runs once, on the loop, never from within this call, and within the Redis timeout of the last sign
- * of life. */
+/* `done` runs once, on the loop, and never from within this call. A Redis that falls silent fails the step. */
 void steps_submit(struct steps *steps, struct step *step, enum step_kind kind,
                   void (*done)(struct step *step));

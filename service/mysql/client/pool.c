@@ -24,7 +24,7 @@ struct db_pool {
     pthread_cond_t has_work;
     GQueue calls;
     size_t weight;
-    int64_t batch_us;                     /* a moving average */
+    int64_t group_us;                     /* a moving average */
     unsigned busy, connected, connecting; /* threads */
     bool head_is_timed;                   /* an idle thread will step in after `spare_after_ms` */
     bool stopping;
@@ -44,14 +44,14 @@ static void wake_a_thread(struct db_pool *pool, bool all_connected) {
 }
 
 /* Returns false if the calls have waited too long to be worth running. That holds for all of them or none. */
-static bool take_batch(struct db_pool *pool, GPtrArray *batch) {
+static bool take_group(struct db_pool *pool, GPtrArray *group) {
     int64_t now = clock_ms();
     bool expired = head_waited(pool, now, EXPIRED_WAIT_MS);
     size_t weight = 0;
     const struct db_call *next;
     struct db_call *call;
     do {
-        g_ptr_array_add(batch, call = queue_pop(&pool->calls));
+        g_ptr_array_add(group, call = queue_pop(&pool->calls));
         weight += call->weight;
         next = g_queue_peek_head(&pool->calls);
     } while (next && call->run_batch && next->run_batch == call->run_batch &&
@@ -99,17 +99,17 @@ static bool needs_a_thread(struct db_pool *pool) {
 
 /* Called with the mutex, which it lets go of meanwhile. False if the session was not used. */
 static bool run_next(struct db_pool *pool, struct db *db) {
-    g_autoptr(GPtrArray) batch = g_ptr_array_new();
-    bool live = take_batch(pool, batch);
+    g_autoptr(GPtrArray) group = g_ptr_array_new();
+    bool live = take_group(pool, group);
     pool->busy++;
     pthread_mutex_unlock(&pool->mutex);
     int64_t started = clock_us();
-    struct db_call *const *calls = (struct db_call *const *)batch->pdata;
-    return_calls(calls, batch->len, live ? run_calls(calls, batch->len, db) : DB_CALL_OVERLOADED);
+    struct db_call *const *calls = (struct db_call *const *)group->pdata;
+    return_calls(calls, group->len, live ? run_calls(calls, group->len, db) : DB_CALL_OVERLOADED);
     int64_t spent = clock_us() - started;
     pthread_mutex_lock(&pool->mutex);
     pool->busy--;
-    pool->batch_us += live ? (spent - pool->batch_us) / 8 : 0;
+    pool->group_us += live ? (spent - pool->group_us) / 8 : 0;
     return live;
 }
 
@@ -257,7 +257,7 @@ bool db_pool_is_too_slow_for(struct db_pool *pool, size_t weight) {
     weight = MAX(weight, pool->weight);
     int64_t rounds = (int64_t)(weight / pool->options.batch_weight / pool->options.threads);
     bool congested = weight >= pool->options.queue_weight ||
-                     rounds * pool->batch_us / 1000 > ADMITTED_WAIT_MS ||
+                     rounds * pool->group_us / 1000 > ADMITTED_WAIT_MS ||
                      (pool->weight > 0 && head_waited(pool, clock_ms(), ADMITTED_WAIT_MS));
     pthread_mutex_unlock(&pool->mutex);
     return congested;

@@ -41,7 +41,7 @@ struct db_pool_options {
     unsigned threads;
     struct loop *loop; /* the origin of its calls with `run_batch`; NULL if there are none */
     size_t batch_weight, queue_weight;
-    /* While one thread is at work, the others leave a short queue to it for this long. Its next batch is then
+    /* While one thread is at work, the others leave a short queue to it for this long. Its next group is then
      * larger and cheaper, and a thread that is stuck holds up nobody for longer. */
     int64_t spare_after_ms;
     unsigned timeout_seconds;
