@@ -1,18 +1,16 @@
 #include "mysql/batches.h"
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "mysql/client/sql.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define OLD_COLUMNS "c.old_version, c.old_updated_at_ms, c.old_currency, c.old_price, c.old_sales"
 #define JOIN_PREVIOUS "LEFT JOIN price_changes p ON p.revision = c.old_version "
 
-/* A further statement about one edit. Each stops at its first row, so a product's long history costs nothing.
- */
+/* A further query about one edit: whether the batch changed the product again later, or what the price was
+ * before the run (the batch's consecutive changes to the product). Each stops at its first row, so a long
+ * history costs nothing. */
 struct follow_up {
     struct edit *edit;
     bool about_later_row; /* otherwise about the start of its run */
@@ -23,13 +21,14 @@ struct reading {
     uint64_t position;
     bool damaged;
     bool continues_run[BATCH_CHUNK];
-    GString *sql; /* the doubts' statements */
+    GString *sql; /* the statements of `follow_ups` */
     GArray *follow_ups;
 };
 
-/* This comes after any read of the rows. The pruner notes a batch before it deletes, and drops the note only
- * once the batch's last row has gone too, so no loss goes unnoticed. */
-static enum db_result check_whole(struct db *db, struct batch_walk *walk) {
+/* Finds out whether pruning has taken rows of the batch. It has to follow each read of them. Pruning notes a
+ * batch before it deletes, and drops the note only once the batch's last row has gone too, so no loss goes
+ * unnoticed. */
+static enum db_result check_pruned(struct db *db, struct batch_walk *walk) {
     enum { PRUNED = 1, READ_ONLY };
     g_autoptr(GString) sql = g_string_new(NULL);
     g_string_printf(sql,
@@ -49,7 +48,7 @@ enum db_result batches_find(struct db *db, struct batch_walk *walk) {
         g_string_new("/* batch */ SELECT MAX(revision) FROM price_changes WHERE batch = ");
     sql_append_text(sql, walk->name);
     enum db_result result = db_query_number(db, sql->str, &walk->last);
-    return result == DB_OK ? check_whole(db, walk) : result;
+    return result == DB_OK ? check_pruned(db, walk) : result;
 }
 
 static void take_restored(struct reading *reading, const struct db_row *row, struct edit *edit) {
@@ -103,7 +102,7 @@ static void take_change(void *context, const struct db_row *row) {
     }
 }
 
-static void take_answer(void *context, const struct db_row *row) {
+static void take_follow_up(void *context, const struct db_row *row) {
     struct reading *reading = context;
     const struct follow_up *follow_up = &g_array_index(reading->follow_ups, struct follow_up, row->statement);
     if (follow_up->about_later_row)
@@ -114,13 +113,14 @@ static void take_answer(void *context, const struct db_row *row) {
 
 static enum db_result run_follow_ups(struct db *db, struct reading *reading) {
     enum db_result result =
-        reading->follow_ups->len ? db_query(db, reading->sql->str, take_answer, reading) : DB_OK;
+        reading->follow_ups->len ? db_query(db, reading->sql->str, take_follow_up, reading) : DB_OK;
     g_array_set_size(reading->follow_ups, 0);
     g_string_truncate(reading->sql, 0);
     return result;
 }
 
-/* Only a product's last row walks back through its run, which keeps the whole linear. */
+/* Drops the edits whose product has a later row in the batch. Only the rest look for the start of their run,
+ * which keeps the work linear. */
 static void keep_last_rows(struct reading *reading) {
     struct batch_walk *walk = reading->walk;
     size_t kept = 0;
@@ -135,7 +135,8 @@ static void keep_last_rows(struct reading *reading) {
     walk->count = kept;
 }
 
-/* Nearly always, a row is known to be the last because it is the product's newest, or the one before that. */
+/* The first query can nearly always tell that a row is its product's last in the batch, because it is the
+ * product's newest change or the one before that. The other rows take follow-up queries. */
 enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk) {
     g_autoptr(GString) sql = g_string_new(
         "/* undo */ SELECT STRAIGHT_JOIN " OLD_COLUMNS ", c.price_list, c.product_id, c.revision, "
@@ -164,7 +165,7 @@ enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk) {
         return DB_REFUSED;
     }
     walk->position = reading.position;
-    return result == DB_OK ? check_whole(db, walk) : result;
+    return result == DB_OK ? check_pruned(db, walk) : result;
 }
 
 enum db_result batches_note_pruning(struct db *db, uint64_t revision) {
@@ -175,41 +176,4 @@ enum db_result batches_note_pruning(struct db *db, uint64_t revision) {
         "FORCE INDEX (PRIMARY) WHERE revision < %" PRIu64 " AND batch IS NOT NULL",
         revision);
     return db_query(db, sql, NULL, NULL);
-}
-
-struct claim {
-    struct idempotency_record *receipt;
-    GStringChunk *texts;
-};
-
-static void take_receipt(void *context, const struct db_row *row) {
-    const struct claim *claim = context;
-    claim->receipt->found = true;
-    claim->receipt->same_request =
-        memcmp(claim->receipt->request_hash, row->cells[0], IDEMPOTENCY_HASH_SIZE) == 0;
-    claim->receipt->head = sql_number(row, 1);
-    claim->receipt->outcome = g_string_chunk_insert(claim->texts, row->cells[2]);
-}
-
-enum db_result batches_claim(struct db *db, struct idempotency_record *receipt, GStringChunk *texts) {
-    g_autoptr(GString) sql = g_string_new(NULL);
-    if (receipt->head) {
-        TEXT_APPEND(sql, "INSERT IGNORE INTO price_idempotency (key_hash, request_hash, created_at_ms, head, "
-                         "outcome) VALUES (");
-        sql_append_bytes(sql, receipt->key_hash, IDEMPOTENCY_HASH_SIZE);
-        g_string_append_c(sql, ',');
-        sql_append_bytes(sql, receipt->request_hash, IDEMPOTENCY_HASH_SIZE);
-        g_string_append_printf(sql, ",%" PRId64 ",%" PRIu64 ",'');", clock_wall_ms(), receipt->head);
-    }
-    TEXT_APPEND(sql, "SELECT request_hash, head, outcome FROM price_idempotency WHERE key_hash = ");
-    sql_append_bytes(sql, receipt->key_hash, IDEMPOTENCY_HASH_SIZE);
-    return db_query(db, sql->str, take_receipt, &(struct claim){receipt, texts});
-}
-
-enum db_result batches_settle(struct db *db, const struct idempotency_record *receipt) {
-    g_autoptr(GString) sql = g_string_new("UPDATE price_idempotency SET outcome = ");
-    sql_append_text(sql, receipt->outcome);
-    TEXT_APPEND(sql, " WHERE outcome = '' AND key_hash = ");
-    sql_append_bytes(sql, receipt->key_hash, IDEMPOTENCY_HASH_SIZE);
-    return db_query(db, sql->str, NULL, NULL);
 }

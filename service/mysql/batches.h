@@ -1,7 +1,7 @@
-/* What a revert reads and keeps: a batch's rows in the log, and its own receipt. */
+/* A batch's rows in the change log, read as the edits that would revert it. */
 #pragma once
 
-#include "mysql/write_txn.h"
+#include "mysql/client/db.h"
 #include "price/edit.h"
 
 enum { BATCH_CHUNK = 1000 };
@@ -11,7 +11,7 @@ struct batch_walk {
     const char *name;
     const char *list;    /* NULL for all */
     GStringChunk *texts; /* takes the texts of the edits, and is cleared for each chunk */
-    uint64_t last;       /* later rows are not the walk's business; 0 until the batch has been found */
+    uint64_t last;       /* the revision at which the walk ends; 0 until the batch has been found */
     uint64_t position;
     bool pruned; /* some of its rows are gone */
 
@@ -29,12 +29,3 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result batches_read_chunk(struct db *db, struc
 /* To be called before the log's rows below `revision` are deleted. Also forgets the batches that have no rows
  * left. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result batches_note_pruning(struct db *db, uint64_t revision);
-
-/* Stores the receipt with an empty outcome, unless its key is taken or its `head` is 0, and then reads
- * whatever the key has. The outcome goes into `texts`. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result batches_claim(struct db *db, struct idempotency_record *receipt,
-                                                       GStringChunk *texts);
-
-/* Gives a claimed receipt its outcome, unless it has one. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result batches_settle(struct db *db,
-                                                        const struct idempotency_record *receipt);

@@ -1,10 +1,21 @@
-/* The change log as the instances follow it, and its epochs. */
+/* The change log, price_changes: its rows, how instances read its newest ones, and its epochs. */
 #pragma once
 
 #include "mysql/client/db.h"
 #include "price/position.h"
 
-/* Lists are told apart by a hash. Two that share a slot cost their followers queries, never a change. */
+struct change_author {
+    const char *source, *actor, *batch;
+};
+
+struct price_change {
+    struct key key;
+    struct price before, after;
+    struct change_author author;
+};
+
+/* Long polls are woken by a hash of their list's name. Two lists that share a slot cost needless queries, but
+ * no change is missed. */
 enum { LIST_SLOTS = 4096 };
 
 static inline size_t list_slot(const char *name, size_t length) {
@@ -28,12 +39,13 @@ struct changelog_tail {
 G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_read(struct db *db, uint64_t revision,
                                                         struct changelog_tail *tail);
 
-/* Whether the log has another past than the one in which `position` was seen. Pruned rows contradict nothing.
+/* Whether the log lacks the row that was seen at `position`, as after a restore. A pruned row does not count.
  */
 G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_contradicts(struct db *db, struct position position,
                                                                bool *contradicts);
 
-/* Starts an epoch past revision `seen`, unless `old_epoch` has already ended. An `old_epoch` of 0 is any. */
+/* Starts an epoch beyond revision `seen`, unless `old_epoch` has already ended. An `old_epoch` of 0 is any.
+ */
 G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_start_epoch(struct db *db, uint64_t old_epoch,
                                                                uint64_t seen);
 

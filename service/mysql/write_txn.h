@@ -1,13 +1,13 @@
-/* One write transaction, in two round trips. write_txn_open() locks and reads; the caller then decides, and
- * write_txn_commit() sends the rest, from the first write to COMMIT, in one packet. The counter is therefore
- * never held while the server waits for this process. On MySQL, new products cost a third round trip between
- * the two: see write_txn_insert(). */
+/* The SQL of a write transaction, whose decisions are in write/commit.c. It takes two round trips.
+ * write_txn_open() locks and reads. The caller then decides, and write_txn_commit() sends the rest, up to
+ * COMMIT, in one packet. So the revision counter, which every writer needs, is never locked while the server
+ * waits for this process. On MySQL, new products cost a third round trip in between: see write_txn_insert().
+ */
 #pragma once
 
+#include "mysql/changelog.h"
 #include "mysql/client/watchdog.h"
-#include "price/position.h"
-
-enum { IDEMPOTENCY_HASH_SIZE = 32 };
+#include "mysql/idempotency.h"
 
 struct write_txn_row {
     struct key key;
@@ -17,45 +17,27 @@ struct write_txn_row {
      */
     struct price removed;
     bool has_state, in_table;
-    bool invalid; /* in the table, but not servable */
-    bool state_changed, must_store;
+    bool invalid;                   /* in the table, but not servable */
+    bool state_changed, must_store; /* the commit writes price_states; it writes `prices` */
 };
 
-struct change_author {
-    const char *source, *actor, *batch;
-};
-
-/* The stored outcome of a write with an idempotency key. */
-struct idempotency_record {
-    const unsigned char *key_hash, *request_hash;
-    bool found, same_request;
-    uint64_t head;
-    const char *outcome; /* as found, or set by the caller to have it stored */
-};
-
-/* Keys, texts and receipts that are passed in must outlive the ledger. */
+/* Keys, texts and records that are passed in must outlive the transaction. */
 struct write_txn {
     GStringChunk *texts;
     struct write_txn_row *rows;
     size_t row_count;
     GHashTable *rows_by_key;
-    GPtrArray *receipts;
-    GArray *changes;
+    GPtrArray *records; /* struct idempotency_record, added by the caller */
+    GArray *changes;    /* struct price_change */
     int64_t now;
 
     struct position head; /* as found, without the nonce; after a commit with changes, the last of them */
-    bool settled;
-    bool same_past; /* the log still has the position given to write_txn_open() */
-    bool counter_busy;
-    bool inserts_wait; /* this server cannot be told not to wait for a gap lock */
+    bool settled;         /* every lease from before this epoch has run out */
+    bool same_history;    /* the log still has the position given to write_txn_open() */
+    bool counter_busy;    /* a DB_CONFLICT came from the counter, not from a row */
+    bool inserts_wait;    /* this server cannot be told not to wait for a gap lock */
     bool inserted;
     GArray *roster; /* struct instance, read after the commit; NULL if that failed */
-};
-
-struct price_change {
-    struct key key;
-    struct price before, after;
-    struct change_author author;
 };
 
 void write_txn_init(struct write_txn *txn, size_t most_rows);
@@ -64,12 +46,14 @@ void write_txn_clear(struct write_txn *txn);
 /* Finds or, before write_txn_open(), adds the row. */
 struct write_txn_row *write_txn_row(struct write_txn *txn, struct key key);
 
-/* Without `lock` it only reads, and nothing is left to end. DB_HELD comes at once: it never waits for a row.
+/* Without `lock` it only reads, and nothing is left to end. DB_CONFLICT comes at once: it never waits for a
+ * row.
  */
 G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_open(struct write_txn *txn, struct db *db,
                                                         struct position known, bool lock);
 
-/* Revisions are taken last, so until the commit the row's new version is a placeholder. */
+/* Adds a change to the log. Revisions are taken last, so until the commit the row's new version is a
+ * placeholder. */
 void write_txn_log(struct write_txn *txn, struct write_txn_row *row, struct price after,
                    struct change_author author);
 
@@ -80,12 +64,12 @@ static inline bool write_txn_row_is_new(const struct write_txn_row *row) {
     return row->must_store && row->state.currency && !row->in_table;
 }
 
-/* Inserts the new rows of `prices` ahead of write_txn_commit(), which otherwise does so itself. DB_HELD if a
- * gap lock is in the way or, where `inserts_wait`, if it takes much over `limit_ms`. */
+/* Inserts the new rows of `prices` ahead of write_txn_commit(), which otherwise does so itself. DB_CONFLICT
+ * if a gap lock is in the way or, where `inserts_wait`, if it takes much over `limit`. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_insert(struct write_txn *txn, struct db *db,
-                                                          struct watchdog *watchdog, int64_t limit_ms);
+                                                          struct time_limit limit);
 
 /* DB_LOST means that it may have committed; any other failure, that it did not. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_commit(struct write_txn *txn, struct db *db);
 
-void write_txn_abandon(struct db *db);
+void write_txn_rollback(struct db *db);

@@ -2,17 +2,20 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "coherence/heartbeat.h"
-#include "write/idempotency.h"
 
 #include <string.h>
 
+/* The writes that share one transaction. */
 struct group {
     struct coherence *coherence;
     struct write *const *writes;
     size_t count;
     struct write_txn txn;
-    int64_t outside_edits, insert_ms;
+    struct idempotency_record *records; /* one for each write */
+    struct time_limit insert_limit;
+    int64_t outside_edits;
     bool insert_waited;
 };
 
@@ -21,27 +24,77 @@ static void set_results(const struct group *group, enum write_result result) {
         group->writes[i]->result = result;
 }
 
-static void gather(struct group *group) {
+static void group_init(struct group *group) {
     size_t rows = 0;
     for (size_t i = 0; i < group->count; i++)
         rows += group->writes[i]->count;
     write_txn_init(&group->txn, rows);
+    group->records = g_new0(struct idempotency_record, group->count);
     for (size_t i = 0; i < group->count; i++) {
         struct write *write = group->writes[i];
         for (size_t j = 0; j < write->count; j++)
             write_txn_row(&group->txn, write->edits[j].key);
-        write->row_held = false;
-        group->insert_ms = MAX(group->insert_ms, write->insert_ms);
-        write->receipt =
-            (struct idempotency_record){.key_hash = write->key_hash, .request_hash = write->request_hash};
+        write->commit.row_locked = false;
+        if (write->commit.insert_limit.ms > group->insert_limit.ms)
+            group->insert_limit = write->commit.insert_limit;
+        group->records[i].key_hash = write->key_hash;
+        group->records[i].request_hash = write->request_hash;
         if (write->idempotent)
-            g_ptr_array_add(group->txn.receipts, &write->receipt);
+            g_ptr_array_add(group->txn.records, &group->records[i]);
     }
 }
 
-/* Reconcile: what plain SQL did to the row is logged as a write would be. Sales survive a new amount, and a
- * removal that is undone, as in a reload of the table, but not a new currency. An invalid row is left out, as
- * if the schema had refused it. */
+static void group_clear(struct group *group) {
+    write_txn_clear(&group->txn);
+    g_free(group->records);
+}
+
+/* The outcome that is stored under an idempotency key. Its first line is "changes batch", where `changes`
+ * counts those of the whole transaction and so resolves placeholder versions. Each edit adds two lines:
+ * "outcome before" and "after". Other releases read it too, so the format is fixed. */
+static const char *encode_outcome(const struct write *write, size_t changes, GStringChunk *storage) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%zu %s", changes, write->author.batch ? write->author.batch : "");
+    for (const struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
+        g_string_append_printf(text, "\n%d ", edit->outcome);
+        price_append(text, &edit->before);
+        g_string_append_c(text, '\n');
+        price_append(text, &edit->after);
+    }
+    return g_string_chunk_insert(storage, text->str);
+}
+
+static bool read_price(const char *line, uint64_t head, uint64_t changes, struct price *price) {
+    if (!line || !price_parse(line, price))
+        return false;
+    price->version = write_txn_resolve(price->version, head, changes);
+    return true;
+}
+
+/* Gives the write the results of its first attempt. False if the record does not fit the write. */
+static bool replay_outcome(struct write *write, const struct idempotency_record *record) {
+    char *rest = g_string_chunk_insert(write->texts, record->outcome);
+    const char *line = strsep(&rest, "\n");
+    uint64_t changes;
+    if (!text_take_number(&line, ' ', &changes))
+        return false;
+    write->author.batch = *line ? line : NULL;
+    for (struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
+        uint64_t outcome;
+        line = strsep(&rest, "\n");
+        if (!line || !text_take_number(&line, ' ', &outcome) || outcome > EDIT_SKIPPED ||
+            !read_price(line, record->head, changes, &edit->before) ||
+            !read_price(strsep(&rest, "\n"), record->head, changes, &edit->after))
+            return false;
+        edit->outcome = (enum edit_outcome)outcome;
+    }
+    write->replayed = true;
+    return true;
+}
+
+/* If plain SQL has changed the row of `prices`, logs that as a write would be. Sales survive a new amount,
+ * and a removal that is undone (as in a reload of the table), but not a new currency. An invalid row is left
+ * out, as if the schema had refused it. */
 static void log_outside_edit(struct group *group, struct write_txn_row *row) {
     if (row->invalid) {
         LOG(LOG_WARN, "a row of prices is invalid; its last valid price is served", "product", row->key.text);
@@ -59,9 +112,10 @@ static void log_outside_edit(struct group *group, struct write_txn_row *row) {
     group->outside_edits++;
 }
 
-static enum write_result apply(struct write_txn *txn, struct write *write) {
-    if (write->receipt.found)
-        return write->receipt.same_request && idempotency_replay(write) ? WRITE_OK : WRITE_KEY_REUSED;
+static enum write_result decide_write(struct write_txn *txn, struct write *write,
+                                      const struct idempotency_record *record) {
+    if (record->found)
+        return record->same_request && replay_outcome(write, record) ? WRITE_OK : WRITE_KEY_REUSED;
     bool rejected = false;
     for (struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
         edit_decide(edit, &write_txn_row(txn, edit->key)->state, txn->now);
@@ -84,10 +138,11 @@ static enum write_result apply(struct write_txn *txn, struct write *write) {
     return WRITE_OK;
 }
 
-/* A retry that has caught up with its first attempt goes into the next transaction, and finds its receipt. */
+/* A retry may land in the same group as its first attempt. It is left for the next transaction, where it
+ * finds the stored outcome. */
 static bool repeats_earlier_key(const struct group *group, size_t index) {
     const struct write *write = group->writes[index];
-    for (size_t i = 0; i < index && write->idempotent && !write->receipt.found; i++)
+    for (size_t i = 0; i < index && write->idempotent && !group->records[index].found; i++)
         if (group->writes[i]->idempotent &&
             memcmp(group->writes[i]->key_hash, write->key_hash, IDEMPOTENCY_HASH_SIZE) == 0)
             return true;
@@ -99,27 +154,30 @@ static void decide(struct group *group) {
     for (size_t i = 0; i < txn->row_count; i++)
         log_outside_edit(group, &txn->rows[i]);
     for (size_t i = 0; i < group->count; i++)
-        group->writes[i]->result = repeats_earlier_key(group, i) ? WRITE_HELD : apply(txn, group->writes[i]);
+        group->writes[i]->result = repeats_earlier_key(group, i)
+                                       ? WRITE_PENDING
+                                       : decide_write(txn, group->writes[i], &group->records[i]);
     for (size_t i = 0; i < group->count; i++) {
         struct write *write = group->writes[i];
-        if (write->idempotent && write->result == WRITE_OK && !write->receipt.found)
-            write->receipt.outcome = idempotency_encode(write, txn->changes->len, txn->texts);
+        if (write->idempotent && write->result == WRITE_OK && !group->records[i].found)
+            group->records[i].outcome = encode_outcome(write, txn->changes->len, txn->texts);
     }
 }
 
-static void keep_price(const struct write_txn *txn, struct write *write, struct price *price) {
+/* Results have to outlive the transaction's texts, and get their real versions. A dry run has none. */
+static void copy_price(const struct write_txn *txn, struct write *write, struct price *price) {
     uint64_t version = write_txn_resolve(price->version, txn->head.revision, txn->changes->len);
     *price = price_copy(*price, write->texts);
     price->version = write->dry_run && version != price->version ? 0 : version;
 }
 
-static void keep_results(const struct group *group) {
+static void copy_results(const struct group *group) {
     for (size_t i = 0; i < group->count; i++) {
         struct write *write = group->writes[i];
         for (size_t j = 0; j < write->count && (write->result == WRITE_OK || write->result == WRITE_REJECTED);
              j++) {
-            keep_price(&group->txn, write, &write->edits[j].before);
-            keep_price(&group->txn, write, &write->edits[j].after);
+            copy_price(&group->txn, write, &write->edits[j].before);
+            copy_price(&group->txn, write, &write->edits[j].after);
         }
     }
 }
@@ -148,11 +206,12 @@ static void note_commit(const struct group *group, int64_t sent_at_us) {
     for (size_t i = 0; i < group->count; i++) {
         struct write *write = group->writes[i];
         write->head = txn->head;
-        write->committed_at = now;
-        /* An instance may hold a lease from before this epoch, whose roster row was lost with the rest. */
-        write->must_outwait_leases = !txn->roster || !txn->settled;
-        write->leases_from =
+        write->commit.at = now;
+        /* The roster is incomplete if it could not be read, or if a restore may have lost the row of an
+         * instance that still has a lease from before this epoch. */
+        int64_t leases_from =
             txn->roster ? floors_epoch_seen_at(group->coherence->floors, txn->head.epoch, now) : now;
+        write->commit.leases_end_at = txn->roster && txn->settled ? 0 : leases_from + LEASE_MS;
     }
 }
 
@@ -162,36 +221,37 @@ static enum db_result transact(struct group *group, struct db *db) {
         write_txn_open(&group->txn, db, floors_position(group->coherence->floors), !dry_run);
     if (result != DB_OK)
         return result;
-    if (!group->txn.same_past && !dry_run) {
-        write_txn_abandon(db);
+    if (!group->txn.same_history && !dry_run) { /* A restore or failover, which the heartbeat sorts out. */
+        write_txn_rollback(db);
         heartbeat_request(group->coherence->heartbeat, HEARTBEAT_RECONNECT);
         group->txn.counter_busy = true;
-        return DB_HELD;
+        return DB_CONFLICT;
     }
     decide(group);
     if (group->txn.inserts_wait && !dry_run)
-        result = write_txn_insert(&group->txn, db, group->writes[0]->watchdog, group->insert_ms);
-    group->insert_waited = result == DB_HELD;
+        result = write_txn_insert(&group->txn, db, group->insert_limit);
+    group->insert_waited = result == DB_CONFLICT;
     if (result != DB_OK)
         return result;
     int64_t sent_at_us = clock_us();
     result = dry_run ? DB_OK : write_txn_commit(&group->txn, db);
     if (result == DB_OK)
-        keep_results(group);
+        copy_results(group);
     if (result == DB_OK && !dry_run)
         note_commit(group, sent_at_us);
     return result;
 }
 
-/* Each try at a gap lock costs MySQL a wait, so all writes with a new row step aside at once. */
-static void set_creators_aside(struct group *group, struct db *db) {
+/* An INSERT has waited for a gap lock. To find out whose would cost a wait for each try, so every write with
+ * a new row is left pending, and the others are committed. */
+static void commit_without_inserts(struct group *group, struct db *db) {
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     for (size_t i = 0; i < group->count; i++) {
         struct write *write = group->writes[i];
-        write->result = WRITE_HELD;
+        write->result = WRITE_PENDING;
         for (size_t j = 0; j < write->count; j++)
-            write->row_held |= write_txn_row_is_new(write_txn_row(&group->txn, write->edits[j].key));
-        if (!write->row_held)
+            write->commit.row_locked |= write_txn_row_is_new(write_txn_row(&group->txn, write->edits[j].key));
+        if (!write->commit.row_locked)
             g_ptr_array_add(others, write);
     }
     if (others->len > 0)
@@ -200,23 +260,23 @@ static void set_creators_aside(struct group *group, struct db *db) {
 
 bool commit_together(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
     struct group group = {.coherence = coherence, .writes = writes, .count = count};
-    gather(&group);
+    group_init(&group);
     enum db_result result = transact(&group, db);
-    bool row_held = result == DB_HELD && !group.txn.counter_busy;
+    bool row_locked = result == DB_CONFLICT && !group.txn.counter_busy;
     bool decided = true;
     if (group.insert_waited) {
-        set_creators_aside(&group, db);
-    } else if (count > 1 && (result == DB_REFUSED || (row_held && group.txn.row_count > 1))) {
+        commit_without_inserts(&group, db);
+    } else if (count > 1 && (result == DB_REFUSED || (row_locked && group.txn.row_count > 1))) {
         decided = false;
     } else if (result == DB_LOST) {
         set_results(&group, WRITE_UNKNOWN);
         heartbeat_request(coherence->heartbeat, HEARTBEAT_READ_LOG);
     } else if (result != DB_OK) {
-        set_results(&group, result == DB_HELD ? WRITE_HELD : WRITE_NO_MYSQL);
+        set_results(&group, result == DB_CONFLICT ? WRITE_PENDING : WRITE_NO_MYSQL);
         for (size_t i = 0; i < count; i++)
-            writes[i]->row_held = row_held;
+            writes[i]->commit.row_locked = row_locked;
     }
-    write_txn_clear(&group.txn);
+    group_clear(&group);
     return decided;
 }
 
@@ -227,38 +287,18 @@ void commit_writes(struct coherence *coherence, struct db *db, struct write *con
     commit_writes(coherence, db, writes + count / 2, count - count / 2);
 }
 
-/* Takes the row locks that these edits of the write need, and rolls back. */
-static enum db_result try_rows(struct coherence *coherence, struct db *db, const struct write *write,
+enum db_result commit_try_rows(struct coherence *coherence, struct db *db, const struct write *write,
                                struct edit *edits, size_t count) {
     struct write part = {.edits = edits, .count = count, .author = write->author};
     struct group group = {.coherence = coherence, .writes = &(struct write *){&part}, .count = 1};
-    gather(&group);
+    group_init(&group);
     enum db_result result = write_txn_open(&group.txn, db, floors_position(coherence->floors), true);
-    if (result == DB_OK && group.txn.same_past) { /* Otherwise the transaction may be gone. */
+    if (result == DB_OK && group.txn.same_history) { /* Otherwise the transaction may be gone. */
         decide(&group);
-        result = write_txn_insert(&group.txn, db, write->watchdog, write->insert_ms);
+        result = write_txn_insert(&group.txn, db, write->commit.insert_limit);
     }
     if (result == DB_OK)
-        write_txn_abandon(db);
-    write_txn_clear(&group.txn);
+        write_txn_rollback(db);
+    group_clear(&group);
     return result;
-}
-
-/* The held row is found once, by halving. From then on only that row is tried, and the others are left alone.
- */
-enum write_result commit_probe(struct coherence *coherence, struct db *db, struct write *write) {
-    struct edit *first = write->blocker ? write->blocker : write->edits;
-    for (size_t count = write->blocker ? 1 : write->count; count > 1;) {
-        size_t half = count / 2;
-        enum db_result result = try_rows(coherence, db, write, first, half);
-        if (result == DB_DOWN)
-            return WRITE_NO_MYSQL;
-        first += result == DB_HELD ? 0 : half;
-        count = result == DB_HELD ? half : count - half;
-    }
-    write->blocker = first;
-    enum db_result result = try_rows(coherence, db, write, first, 1);
-    if (result == DB_DOWN)
-        return WRITE_NO_MYSQL;
-    return result == DB_HELD ? WRITE_HELD : WRITE_OK;
 }

@@ -23,7 +23,7 @@ static void fail(struct revert *revert, enum write_result why) {
     finish(revert, REVERT_FAILED);
 }
 
-static bool failed(struct db_call *call) {
+static bool finish_if_failed(struct db_call *call) {
     if (call->result != DB_CALL_OK)
         fail(revert_of(call), call->result == DB_CALL_OVERLOADED ? WRITE_OVERLOADED : WRITE_NO_MYSQL);
     return call->result != DB_CALL_OK;
@@ -44,12 +44,12 @@ static enum db_result store_outcome(struct db_call *call, struct db *db) {
                     revert->skipped_count);
     for (unsigned i = 0; i < revert->skipped->len; i++)
         g_string_append_printf(text, "\n%s", (const char *)revert->skipped->pdata[i]);
-    revert->receipt.outcome = g_string_chunk_insert(revert->texts, text->str);
-    return batches_settle(db, &revert->receipt);
+    revert->record.outcome = g_string_chunk_insert(revert->texts, text->str);
+    return idempotency_complete(db, &revert->record);
 }
 
 static bool replay_outcome(struct revert *revert) {
-    char *rest = g_string_chunk_insert(revert->texts, revert->receipt.outcome);
+    char *rest = g_string_chunk_insert(revert->texts, revert->record.outcome);
     const char *counts = strsep(&rest, "\n");
     while (rest)
         g_ptr_array_add(revert->skipped, strsep(&rest, "\n"));
@@ -64,7 +64,7 @@ static void on_stored(struct db_call *call) {
     finish(revert_of(call), REVERT_DONE);
 }
 
-static void go_on(struct revert *revert) {
+static void continue_walk(struct revert *revert) {
     if (revert->walk.position < revert->walk.last)
         read_chunk(revert);
     else if (revert->reverted + revert->already_reverted + revert->skipped_count == 0)
@@ -92,20 +92,21 @@ static void on_written(struct write *write) {
     }
     for (size_t i = 0; i < write->count; i++)
         count_edit(revert, &write->edits[i]);
-    go_on(revert);
+    continue_walk(revert);
 }
 
-/* Products that look done or changed go to the writer too. Only it sees an outside edit that is not yet
- * logged, and only it waits for the instances, which an attempt that died after its commit never did. */
+/* Products that look reverted already, or changed since, go to the writer too. Only the writer sees an
+ * outside edit that is not logged yet. It also waits for the other instances, which an earlier attempt may
+ * have died before doing. */
 static void on_chunk(struct db_call *call) {
     struct revert *revert = revert_of(call);
-    if (failed(call))
+    if (finish_if_failed(call))
         return;
     revert->write.count = revert->walk.count;
     if (revert->walk.pruned)
         finish(revert, REVERT_PRUNED);
     else if (revert->write.count == 0)
-        go_on(revert);
+        continue_walk(revert);
     else
         writer_submit(revert->writer, &revert->write);
 }
@@ -121,34 +122,34 @@ static void read_chunk(struct revert *revert) {
         send_call(revert, query_chunk, on_chunk);
 }
 
-/* The key remembers where the batch ended, so a retry leaves alone what was added under the same name since.
- */
+/* The idempotency record keeps the batch's last revision, so a retry leaves alone what was added under the
+ * same name since. */
 static enum db_result find_batch(struct db_call *call, struct db *db) {
     struct revert *revert = revert_of(call);
     enum db_result result = batches_find(db, &revert->walk);
     if (result != DB_OK || !revert->idempotent)
         return result;
-    revert->receipt = (struct idempotency_record){.key_hash = revert->write.key_hash,
-                                                  .request_hash = revert->write.request_hash,
-                                                  .head = revert->walk.last};
-    result = batches_claim(db, &revert->receipt, revert->texts);
-    revert->walk.last = revert->receipt.head;
+    revert->record = (struct idempotency_record){.key_hash = revert->write.key_hash,
+                                                 .request_hash = revert->write.request_hash,
+                                                 .head = revert->walk.last};
+    result = idempotency_claim(db, &revert->record, revert->texts);
+    revert->walk.last = revert->record.head;
     return result;
 }
 
 static void on_found(struct db_call *call) {
     struct revert *revert = revert_of(call);
-    const struct idempotency_record *receipt = &revert->receipt;
-    if (failed(call))
+    const struct idempotency_record *record = &revert->record;
+    if (finish_if_failed(call))
         return;
-    if (receipt->found && (!receipt->same_request || (*receipt->outcome && !replay_outcome(revert))))
+    if (record->found && (!record->same_request || (*record->outcome && !replay_outcome(revert))))
         fail(revert, WRITE_KEY_REUSED);
     else if (revert->replayed)
         finish(revert, REVERT_DONE);
     else if (revert->walk.pruned)
         finish(revert, REVERT_PRUNED);
     else
-        go_on(revert);
+        continue_walk(revert);
 }
 
 void revert_start(struct revert *revert) {

@@ -1,9 +1,9 @@
 /* Undoing a batch, as a series of ordinary writes. Each product is restored only if the batch's change is
- * still its newest, so a revert can stop anywhere and be run again. It lives on its origin's loop. */
+ * still its newest, so a revert can stop anywhere and be run again. It runs on the caller's loop,
+ * `write.origin`. */
 #pragma once
 
 #include "mysql/batches.h"
-#include "mysql/client/pool.h"
 #include "write/write.h"
 
 #define REVERT_PREFIX "undo-"
@@ -35,7 +35,7 @@ struct revert {
     GPtrArray *skipped; /* the first of them, as "list:id" */
 
     GStringChunk *texts;
-    struct idempotency_record receipt;
+    struct idempotency_record record;
     bool idempotent;
     struct db_call call;
 };

@@ -1,29 +1,28 @@
-/* A write of one or more prices, all or nothing. It belongs to the write path from writer_submit() to `done`.
- */
+/* A write of one or more prices, all or nothing. The writer owns it from writer_submit() to `done`. */
 #pragma once
 
 #include "base/loop.h"
 #include "coherence/coherence.h"
 #include "memory/memory.h"
-#include "mysql/client/pool.h"
 #include "mysql/write_txn.h"
 #include "price/edit.h"
 
 enum write_result {
-    WRITE_HELD, /* not yet: a row or the counter is in another transaction's hands */
+    WRITE_PENDING, /* not decided yet, or to be tried again; never given to `done` */
     WRITE_OK,
     WRITE_REJECTED,   /* the edits' outcomes say why */
     WRITE_KEY_REUSED, /* the idempotency key came with another request before */
-    /* With these five, and the two before, nothing has changed. */
+    /* With these five, as with the two above, nothing has changed. */
     WRITE_NO_REDIS,
     WRITE_OTHER_REDIS, /* an instance that is out of reach may be serving from another Redis */
     WRITE_NO_MYSQL,
-    WRITE_BUSY, /* a lock or a row stayed held */
+    WRITE_BUSY, /* a Redis lock or a row stayed locked */
     WRITE_OVERLOADED,
-    WRITE_UNKNOWN, /* it may stand */
+    WRITE_UNKNOWN, /* it may have been committed */
 };
 
 struct write {
+    /* The request, which the caller sets. */
     struct edit *edits; /* no product twice */
     size_t count;
     struct change_author author; /* a replay puts the first attempt's batch here */
@@ -33,24 +32,25 @@ struct write {
     struct loop *origin;
     void (*done)(struct write *write); /* runs on `origin` */
 
+    /* The result. The edits have theirs too. */
     enum write_result result;
     bool replayed;
+    struct position head; /* of the log, as of the commit */
 
-    /* What every instance must have applied before the answer. */
-    struct position head;
-    int64_t committed_at;
-    bool must_outwait_leases; /* the roster cannot be relied on */
-    int64_t leases_from;
+    /* Between the writer and commit.c. */
+    struct {
+        struct time_limit insert_limit; /* an INSERT that takes longer is taken to wait for a gap lock */
+        bool row_locked; /* the write is still pending because another transaction has one of its rows */
+        int64_t at;      /* 0 until it has committed */
+        int64_t leases_end_at; /* where the roster may lack an instance: when any such lease has run out */
+    } commit;
 
-    bool row_held;        /* why the last attempt ended in WRITE_HELD */
-    struct edit *blocker; /* the edit whose row is held, once that is known */
-    struct watchdog *watchdog;
-    int64_t insert_ms; /* how long inserting its new rows may take before it counts as a wait */
-
-    struct writer *writer;
-    struct idempotency_record receipt;
-    struct db_call dry_call;
-    struct task task;
+    /* The writer's own. */
+    struct {
+        struct writer *writer;
+        struct db_call dry_run;
+        struct task task;
+    } internal;
 };
 
 struct write_path {

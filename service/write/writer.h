@@ -1,4 +1,5 @@
-/* The write path: lock, commit, wait for the instances, delete again, answer. It lives on the core loop. */
+/* The write path, in five steps: lock in Redis, commit, announce, wait for the other instances, delete again
+ * and unlock. It runs on the core loop. */
 #pragma once
 
 #include "coherence/pubsub.h"
@@ -8,8 +9,11 @@ struct writer *writer_new(const struct write_path *path, struct steps *steps, st
 void writer_free(struct writer *writer);
 bool writer_is_idle(const struct writer *writer);
 
-/* Any thread. The caller sets the fields down to `done`, which runs within about 15 s. */
+/* Any thread. The caller sets the request's fields. `done` runs within about 15 s. */
 void writer_submit(struct writer *writer, struct write *write);
 
+/* The Redis lock of `key` may have come free. */
 void writer_wake(struct writer *writer, struct key key);
+
+/* An instance may have applied more of the log, or left the roster. */
 void writer_note_progress(struct writer *writer);

@@ -146,7 +146,7 @@ static enum db_result classify(unsigned code) {
     case ER_DUP_ENTRY:
     case ER_CHECKREAD:
     case ER_BAD_NULL_ERROR: /* how a commit stops itself when the counter is not as expected */
-        return DB_HELD;
+        return DB_CONFLICT;
     case ER_OPTION_PREVENTS_STATEMENT:
     case ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION:
     case ER_READ_ONLY_MODE:
@@ -185,7 +185,7 @@ static enum db_result recover(struct db *db) {
         return db_reject_replica(db);
     if (result == DB_LOST || mysql_rollback(db->mysql) != 0)
         db_disconnect(db);
-    if (result != DB_HELD)
+    if (result != DB_CONFLICT)
         LOG(result == DB_LOST || db->error_code == ER_QUERY_INTERRUPTED ? LOG_INFO : LOG_WARN,
             "a MySQL statement failed", "cause", db->error);
     return result;

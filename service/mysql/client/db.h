@@ -11,10 +11,10 @@
 
 enum db_result {
     DB_OK,
-    DB_HELD,    /* another transaction is in the way: rolled back, try again */
-    DB_REFUSED, /* a statement was rejected: rolled back */
-    DB_DOWN,    /* nothing was sent, or the server is not the primary */
-    DB_LOST,    /* sent but not answered: it may have run */
+    DB_CONFLICT, /* another transaction is in the way: rolled back, try again */
+    DB_REFUSED,  /* a statement was rejected: rolled back */
+    DB_DOWN,     /* nothing was sent, or the server is not the primary */
+    DB_LOST,     /* sent but not answered: it may have run */
 };
 
 enum db_flags {

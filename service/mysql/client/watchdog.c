@@ -71,9 +71,10 @@ void watchdog_check(struct watchdog *watchdog) {
     }
 }
 
-enum db_result watchdog_run(struct watchdog *watchdog, struct db *db, const char *sql, int64_t limit_ms) {
+enum db_result watchdog_run(struct db *db, const char *sql, struct time_limit limit) {
+    struct watchdog *watchdog = limit.watchdog;
     struct statement statement = {.connection = mysql_thread_id(db_handle(db)),
-                                  .deadline = clock_ms() + limit_ms};
+                                  .deadline = clock_ms() + limit.ms};
     pthread_mutex_lock(&watchdog->mutex);
     queue_push(&watchdog->running, &statement.link, &statement);
     pthread_mutex_unlock(&watchdog->mutex);
@@ -87,5 +88,5 @@ enum db_result watchdog_run(struct watchdog *watchdog, struct db *db, const char
     pthread_mutex_unlock(&watchdog->mutex);
     if (statement.killed && result == DB_OK) /* A kill that came just too late may hit the next statement. */
         result = db_run(db, "DO 0", NULL, NULL);
-    return statement.killed && result != DB_OK ? DB_HELD : result;
+    return statement.killed && result != DB_OK ? DB_CONFLICT : result;
 }

@@ -1,6 +1,7 @@
-/* The second round trip of a ledger: write, take revisions, commit, read the roster. */
 #include "mysql/write_txn.h"
 
+#include "base/clock.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "mysql/client/sql.h"
@@ -8,16 +9,146 @@
 
 #include <inttypes.h>
 
+/* Versions from here up stand for the transaction's own changes, by index, until they have revisions. */
 #define PLACEHOLDER ((uint64_t)1 << 62)
 
 enum { ROWS_PER_MS = 10 }; /* that a slow server inserts */
 
-struct packet {
-    const struct write_txn *txn;
-    GString *sql;
-    unsigned statements;
-    bool in_values;
+void write_txn_init(struct write_txn *txn, size_t most_rows) {
+    *txn = (struct write_txn){.texts = g_string_chunk_new(256),
+                              .rows = g_new(struct write_txn_row, most_rows),
+                              .rows_by_key = key_table_new(),
+                              .records = g_ptr_array_new(),
+                              .changes = g_array_new(FALSE, FALSE, sizeof(struct price_change))};
+}
+
+void write_txn_clear(struct write_txn *txn) {
+    g_string_chunk_free(txn->texts);
+    g_free(txn->rows);
+    g_hash_table_unref(txn->rows_by_key);
+    g_ptr_array_unref(txn->records);
+    g_array_unref(txn->changes);
+    g_clear_pointer(&txn->roster, g_array_unref);
+}
+
+struct write_txn_row *write_txn_row(struct write_txn *txn, struct key key) {
+    struct write_txn_row *row = g_hash_table_lookup(txn->rows_by_key, &key);
+    if (row)
+        return row;
+    row = &txn->rows[txn->row_count++];
+    *row = (struct write_txn_row){
+        .key = key, .state = PRICE_ABSENT, .stored = PRICE_ABSENT, .removed = PRICE_ABSENT};
+    g_hash_table_insert(txn->rows_by_key, &row->key, row);
+    return row;
+}
+
+/* The first round trip: lock and read. */
+
+enum statement { BEGIN, STATES, PRICES, COUNTER, IDEMPOTENCY_KEYS };
+
+struct opening {
+    struct write_txn *txn;
+    struct position known;
+    bool read_only, same_server, damaged;
 };
+
+static void read_removed(struct write_txn *txn, struct write_txn_row *row, const struct db_row *cells) {
+    enum { CURRENCY = 4, SALES = 6 };
+    struct sales sales;
+    if (row->state.currency || !cells->cells[CURRENCY] || !sales_parse(cells->cells[SALES], &sales))
+        return;
+    row->removed.currency = currency_find(cells->cells[CURRENCY], cells->lengths[CURRENCY]);
+    row->removed.sales = g_string_chunk_insert(txn->texts, cells->cells[SALES]);
+}
+
+static void read_product(struct opening *opening, const struct db_row *cells) {
+    char storage[KEY_SIZE];
+    struct key key;
+    struct write_txn_row *row =
+        sql_key(cells, 0, &key, storage) ? g_hash_table_lookup(opening->txn->rows_by_key, &key) : NULL;
+    if (!row) {
+        opening->damaged = true;
+    } else if (cells->statement == STATES) {
+        row->has_state = true;
+        opening->damaged |= !sql_price(cells, 2, &row->state);
+        row->state = price_copy(row->state, opening->txn->texts);
+        read_removed(opening->txn, row, cells);
+    } else {
+        row->in_table = true;
+        row->invalid = !sql_amount(cells, 2, &row->stored);
+    }
+}
+
+static void read_counter(struct opening *opening, const struct db_row *row) {
+    enum { EPOCH, HEAD, SETTLED, SAME_SERVER, READ_ONLY, KNOWN_NONCE, IS_MARIADB };
+    struct write_txn *txn = opening->txn;
+    txn->head = (struct position){sql_number(row, EPOCH), sql_number(row, HEAD), 0};
+    txn->settled = sql_number(row, SETTLED);
+    txn->inserts_wait = !sql_number(row, IS_MARIADB);
+    opening->same_server = sql_number(row, SAME_SERVER);
+    opening->read_only = sql_number(row, READ_ONLY);
+    txn->same_history = opening->same_server && txn->head.epoch == opening->known.epoch &&
+                        txn->head.revision >= opening->known.revision &&
+                        sql_number(row, KNOWN_NONCE) == opening->known.nonce;
+}
+
+static void read_row(void *context, const struct db_row *row) {
+    struct opening *opening = context;
+    if (row->statement == COUNTER)
+        read_counter(opening, row);
+    else if (row->statement == IDEMPOTENCY_KEYS)
+        idempotency_read_row(opening->txn->records, row, opening->txn->texts);
+    else
+        read_product(opening, row);
+}
+
+static void append_product_queries(GString *sql, const struct write_txn *txn, const char *locking) {
+    g_autoptr(GString) condition = g_string_new(" FORCE INDEX (PRIMARY) WHERE ");
+    struct sql_keys keys = {0};
+    for (size_t i = 0; i < txn->row_count; i++)
+        sql_keys_add(&keys, condition, &txn->rows[i].key);
+    sql_keys_end(condition);
+    g_string_append(condition, locking);
+    TEXT_APPEND(sql, "SELECT " SQL_STATE_COLUMNS " FROM price_states");
+    g_string_append(sql, condition->str);
+    TEXT_APPEND(sql, "SELECT price_list, product_id, currency, price FROM prices");
+    g_string_append(sql, condition->str);
+}
+
+/* The query of the counter also checks that the log still has `known`. The transaction's metadata locks keep
+ * a restore from replacing the tables between that check and the commit. */
+enum db_result write_txn_open(struct write_txn *txn, struct db *db, struct position known, bool lock) {
+    g_autoptr(GString) sql =
+        g_string_new(lock ? "/* lock rows */ START TRANSACTION;" : "/* dry run */ DO 0;");
+    append_product_queries(sql, txn, lock ? " FOR UPDATE NOWAIT;" : ";");
+    g_string_append_printf(sql,
+                           "SELECT epoch, head, settled, server = @server, " DB_IS_READ_ONLY
+                           ", (SELECT nonce FROM price_changes WHERE revision = %" PRIu64
+                           "), 0 /*M! + 1 */ FROM prices_revision WHERE id = 1",
+                           known.revision);
+    if (txn->records->len > 0)
+        idempotency_append_select(g_string_append_c(sql, ';'), txn->records);
+
+    struct opening opening = {.txn = txn, .known = known};
+    enum db_result result = db_query(db, sql->str, read_row, &opening);
+    txn->now = clock_wall_ms();
+    if (result != DB_OK)
+        return result == DB_LOST ? DB_DOWN : result;
+    if (opening.read_only)
+        return db_reject_replica(db);
+    if (!opening.same_server)
+        db_disconnect(db); /* It may be this session's @server that is out of date. */
+    if (!opening.damaged)
+        return DB_OK;
+    LOG(LOG_ERROR, "a row of price_states is damaged", "near", txn->rows[0].key.text);
+    write_txn_rollback(db);
+    return DB_REFUSED;
+}
+
+void write_txn_rollback(struct db *db) {
+    if (db_run(db, "ROLLBACK", NULL, NULL) != DB_OK)
+        db_disconnect(db);
+}
 
 void write_txn_log(struct write_txn *txn, struct write_txn_row *row, struct price after,
                    struct change_author author) {
@@ -33,6 +164,15 @@ void write_txn_log(struct write_txn *txn, struct write_txn_row *row, struct pric
 uint64_t write_txn_resolve(uint64_t version, uint64_t head, size_t changes) {
     return version < PLACEHOLDER ? version : head + 1 - changes + (version - PLACEHOLDER);
 }
+
+/* The second round trip: write, take revisions, commit, and read the roster. */
+
+struct packet {
+    const struct write_txn *txn;
+    GString *sql;
+    unsigned statements;
+    bool in_values;
+};
 
 static void end_statement(struct packet *packet, const char *ending) {
     g_string_append(packet->sql, ending);
@@ -113,7 +253,8 @@ static void delete_amounts(struct packet *packet) {
     }
 }
 
-/* NULL is an error in strict mode, which stops the packet. */
+/* If the epoch has changed or the counter has gone back, this assigns NULL. That is an error in strict mode,
+ * so the rest of the packet does not run. */
 static void take_revisions(struct packet *packet) {
     const struct write_txn *txn = packet->txn;
     g_string_append_printf(packet->sql,
@@ -148,7 +289,8 @@ static void store_changes(struct packet *packet, uint64_t nonce) {
     end_values(packet, ")");
 }
 
-/* New states cannot make this wait: they are only ever inserted under the counter. */
+/* Inserting a state never waits for another writer's insert, since only the transaction that has locked the
+ * counter inserts states. */
 static void store_states(struct packet *packet, bool existing) {
     for (size_t i = 0; i < packet->txn->row_count; i++) {
         const struct write_txn_row *row = &packet->txn->rows[i];
@@ -165,36 +307,16 @@ static void store_states(struct packet *packet, bool existing) {
                                 : ")");
 }
 
-static void store_receipts(struct packet *packet) {
-    const struct write_txn *txn = packet->txn;
-    for (unsigned i = 0; i < txn->receipts->len; i++) {
-        const struct idempotency_record *receipt = txn->receipts->pdata[i];
-        if (receipt->found || !receipt->outcome)
-            continue;
-        begin_values(packet,
-                     "INSERT INTO price_idempotency (key_hash, request_hash, created_at_ms, head, outcome) "
-                     "VALUES (");
-        sql_append_bytes(packet->sql, receipt->key_hash, IDEMPOTENCY_HASH_SIZE);
-        g_string_append_c(packet->sql, ',');
-        sql_append_bytes(packet->sql, receipt->request_hash, IDEMPOTENCY_HASH_SIZE);
-        g_string_append_printf(packet->sql, ",%" PRId64 ",%s,", txn->now,
-                               txn->changes->len ? "LAST_INSERT_ID()" : "0");
-        sql_append_text(packet->sql, receipt->outcome);
-    }
-    end_values(packet, ")");
-}
-
-enum db_result write_txn_insert(struct write_txn *txn, struct db *db, struct watchdog *watchdog,
-                                int64_t limit_ms) {
+enum db_result write_txn_insert(struct write_txn *txn, struct db *db, struct time_limit limit) {
     g_autoptr(GString) sql = g_string_new("/* insert */ ");
     struct packet packet = {.txn = txn, .sql = sql};
     store_amounts(&packet, false);
     if (packet.statements == 0)
         return DB_OK;
     txn->inserted = true;
-    enum db_result result = txn->inserts_wait ? watchdog_run(watchdog, db, sql->str,
-                                                             limit_ms + (int64_t)txn->row_count / ROWS_PER_MS)
-                                              : db_run(db, sql->str, NULL, NULL);
+    limit.ms += (int64_t)txn->row_count / ROWS_PER_MS;
+    enum db_result result =
+        txn->inserts_wait ? watchdog_run(db, sql->str, limit) : db_run(db, sql->str, NULL, NULL);
     return result == DB_LOST ? DB_DOWN : result;
 }
 
@@ -215,7 +337,8 @@ enum db_result write_txn_commit(struct write_txn *txn, struct db *db) {
     store_changes(&packet, nonce);
     store_states(&packet, false);
     store_states(&packet, true);
-    store_receipts(&packet);
+    if (idempotency_append_insert(sql, txn->records, txn->now, has_changes ? "LAST_INSERT_ID()" : "0"))
+        end_statement(&packet, "");
     unsigned commit_statement = packet.statements;
     TEXT_APPEND(sql, "COMMIT;" INSTANCES_QUERY);
 
@@ -231,6 +354,6 @@ enum db_result write_txn_commit(struct write_txn *txn, struct db *db) {
     }
     if (commit_statement == 0)
         return DB_DOWN; /* There was nothing to commit. */
-    txn->counter_busy = result == DB_HELD && has_changes && done == counter_statement;
+    txn->counter_busy = result == DB_CONFLICT && has_changes && done == counter_statement;
     return done == commit_statement ? DB_LOST : result;
 }
