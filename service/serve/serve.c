@@ -1,6 +1,8 @@
 #include "serve/serve.h"
 
 #include "base/log.h"
+#include "http/common/response_cache.h"
+#include "http/routes/routes.h"
 #include "http/server/server.h"
 #include "mysql/schema.h"
 #include "serve/core.h"
@@ -42,7 +44,8 @@ static void await_stop(void) {
     mask_signals(SIG_UNBLOCK, stop_signals);
 }
 
-/* The MySQL library would read the file only when it connects, and a bad one would pass for an outage. */
+/* Checks the CA file now. The MySQL library reads it only on connecting, when a bad one looks like an outage.
+ */
 static struct db_server *read_mysql(const struct settings *settings, GError **error) {
     struct db_server *mysql = db_server_new(settings->mysql_url, settings->mysql_ca, error);
     X509_STORE *authorities = X509_STORE_new();
@@ -54,29 +57,30 @@ static struct db_server *read_mysql(const struct settings *settings, GError **er
     return mysql;
 }
 
-static bool fits_in(struct core *core, GError **error) {
+/* False if this instance's settings conflict with those of the others on the database. */
+static bool settings_agree(struct core *core, GError **error) {
     g_autofree char *conflict = notice_get(&core->coherence.settings_conflict);
     return !conflict || settings_refuse(error, "%s", conflict);
 }
 
-static bool run_until_stopped(struct server *server, struct api *api, struct db_server *mysql,
-                              GError **error) {
-    const struct settings *settings = api->settings;
+static bool run_until_stopped(struct server *server, const struct server_context *http, struct api *api,
+                              struct db_server *mysql, GError **error) {
+    const struct settings *settings = http->settings;
     g_autofree char *name = *settings->name
                                 ? g_strdup(settings->name)
                                 : g_strdup_printf("%s:%u", g_get_host_name(), server_port(server));
     struct settings core_settings = *settings;
-    core_settings.memory_cache_mb -= server_memory_mb(settings);
-    struct core *core = core_start(&core_settings, api->lists, mysql, api->redis, name);
+    core_settings.memory_cache_mb -= response_cache_total_mb(settings);
+    struct core *core = core_start(&core_settings, http->lists, mysql, api->redis, name);
     api->coherence = &core->coherence;
     api->reads = &core->reads;
     api->writer = core->writes.writer;
     api->outside = core->outside;
     api->queries = core->writes.queries;
-    bool ok = fits_in(core, error) && server_start(server, api, error);
+    bool ok = settings_agree(core, error) && server_start(server, error);
     if (ok) {
         await_stop();
-        ok = fits_in(core, error);
+        ok = settings_agree(core, error);
     }
     server_drain(server);
     core_stop(core);
@@ -92,14 +96,21 @@ int serve_run(const struct settings *settings, GError **error) {
     g_autofree struct tokens *tokens = lists ? tokens_parse(settings->tokens, error) : NULL;
     struct redis_config *redis = tokens ? redis_config_new(settings, error) : NULL;
     struct db_server *mysql = redis ? read_mysql(settings, error) : NULL;
-    struct server *server = mysql ? server_new(settings, tokens, error) : NULL;
-    struct api api = {.settings = settings, .lists = lists, .tokens = tokens, .redis = redis};
-    enum binding binding = server ? server_bind(server, settings->listen, error) : BIND_NEVER;
+    struct api api = {.redis = redis};
+    struct server_context http = {.settings = settings,
+                                  .lists = lists,
+                                  .tokens = tokens,
+                                  .routes = routes,
+                                  .state_new = routes_state_new,
+                                  .state_free = routes_state_free,
+                                  .state_argument = &api};
+    struct server *server = mysql ? server_new(&http, error) : NULL;
+    enum bind_result binding = server ? server_bind(server, error) : BIND_NEVER;
     int status = binding == BIND_NEVER ? EXIT_USAGE : EXIT_FAILURE;
     if (binding == BIND_DONE && schema_prepare(mysql, settings->migrate, error)) {
         mask_signals(SIG_BLOCK, stop_signals);
         log_start(level);
-        status = run_until_stopped(server, &api, mysql, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+        status = run_until_stopped(server, &http, &api, mysql, error) ? EXIT_SUCCESS : EXIT_FAILURE;
         log_stop();
     }
     g_clear_pointer(&server, server_free);

@@ -4,8 +4,8 @@
 
 #include "base/settings.h"
 
-/* The command line or a setting is wrong, so that starting again cannot help. EXIT_FAILURE is for whatever
- * may pass by itself or be mended on another machine, such as a store that is out of reach. */
+/* The command line or a setting is wrong, so that starting again cannot help. EXIT_FAILURE is for faults
+ * that a later start may not meet, such as a store that is out of reach. */
 enum { EXIT_USAGE = 2 };
 
 int serve_run(const struct settings *settings, GError **error);

@@ -1,6 +1,6 @@
 #include "fuzz/fuzz.h"
-#include "http/routes/render.h"
-#include "http/server/json.h"
+#include "http/common/json.h"
+#include "http/common/render.h"
 #include "price/entry.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -1,5 +1,5 @@
 #include "fuzz/fuzz.h"
-#include "http/routes/body.h"
+#include "http/common/body.h"
 
 static void check_numbers(const cJSON *value) {
     for (; value; value = value->next) {

@@ -1,6 +1,6 @@
 // The bytes are a request's head. They go through libmicrohttpd and then through routing, as on a worker.
 #include "fuzz/fuzz.h"
-#include "http/server/dispatch.h"
+#include "http/routes/routes.h"
 
 #include <microhttpd.h>
 #include <netinet/in.h>
@@ -10,9 +10,10 @@
 static enum MHD_Result on_head(void *worker, struct MHD_Connection *connection, const char *path,
                                const char *method, const char *version, const char *bytes, size_t *size,
                                void **state) {
-    (void)version, (void)bytes, (void)size, (void)state;
-    struct request request = {.worker = worker, .connection = connection, .method = method, .path = path};
-    if (dispatch(&request) == DISPATCH_HANG_UP || request.response) {
+    (void)bytes, (void)size, (void)state;
+    struct request request = {
+        .worker = worker, .connection = connection, .method = method, .path = path, .version = version};
+    if (!dispatch(&request) || request.response) {
         must(request.response && request.status / 100 == 4);
     } else if (strstr(request.route->path, "{id}")) {
         must(!product_id_fault(key_id(request.key), strlen(key_id(request.key))));
@@ -30,10 +31,10 @@ static size_t undecoded(void *context, struct MHD_Connection *connection, char *
 
 static struct MHD_Daemon *start_daemon(void) {
     static struct settings settings;
-    static struct api api = {.settings = &settings};
-    static struct worker_context worker = {.api = &api};
-    api.lists = price_lists_parse("CNY", "de:EUR", NULL);
-    api.tokens = tokens_parse("", NULL);
+    static struct server_context server = {.settings = &settings, .routes = routes};
+    static struct worker_context worker = {.server = &server};
+    server.lists = price_lists_parse("CNY", "de:EUR", NULL);
+    server.tokens = tokens_parse("", NULL);
     return MHD_start_daemon(MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_head, &worker,
                             MHD_OPTION_UNESCAPE_CALLBACK, undecoded, NULL, MHD_OPTION_END);
 }

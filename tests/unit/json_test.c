@@ -1,5 +1,5 @@
 // Most of what is refused here, cJSON alone would accept or cut short.
-#include "http/server/json.h"
+#include "http/common/json.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
-/* What an instance says about itself. */
+/* GET /healthz, /readyz, /metrics and /status: what an instance says about itself. */
 #include "base/clock.h"
 #include "base/text.h"
 #include "coherence/heartbeat.h"
-#include "http/routes/handlers.h"
-#include "http/routes/render.h"
+#include "http/common/render.h"
+#include "http/routes/routes.h"
 #include "outside/outside.h"
 
 #include <inttypes.h>
@@ -16,7 +16,7 @@ static bool mysql_is_up(const struct api *api) {
     return is_leased(api) && !coherence_mysql_is_down(api->coherence);
 }
 
-static const char *truth(bool value) {
+static const char *json_bool(bool value) {
     return value ? "true" : "false";
 }
 
@@ -25,8 +25,8 @@ void handle_health(struct request *request) {
 }
 
 void handle_ready(struct request *request) {
-    const struct api *api = request->worker->api;
-    if (api->draining)
+    const struct api *api = api_of(request);
+    if (request->worker->server->draining)
         problem_reply(request, PROBLEM_NOT_READY, "This instance is stopping.");
     else if (heartbeat_has_conflict(api->coherence->heartbeat))
         problem_reply(request, PROBLEM_NOT_READY,
@@ -38,7 +38,7 @@ void handle_ready(struct request *request) {
 }
 
 void handle_metrics(struct request *request) {
-    const struct api *api = request->worker->api;
+    const struct api *api = api_of(request);
     metric_set(METRIC_LEASED, is_leased(api));
     metric_set(METRIC_MYSQL_UP, mysql_is_up(api));
     metric_set(METRIC_REDIS_UP, api->coherence->redis_up);
@@ -51,11 +51,10 @@ static void render_instances(GString *body, struct coherence *coherence) {
     g_autoptr(GArray) instances = roster_list(coherence->roster, ROSTER_BEATING);
     for (unsigned i = 0; i < instances->len; i++) {
         const struct instance *instance = &g_array_index(instances, struct instance, i);
-        g_autofree char *name = g_utf8_make_valid(instance->name, -1);
         render_comma(body);
         g_string_append_printf(body, "{\"id\":%" PRIu64 ",\"revision\":%" PRIu64 ",\"self\":%s,\"name\":",
-                               instance->id, instance->applied, truth(instance->id == coherence->id));
-        text_append_json(body, name);
+                               instance->id, instance->applied, json_bool(instance->id == coherence->id));
+        render_text(body, instance->name);
         g_string_append_c(body, '}');
     }
 }
@@ -64,16 +63,13 @@ static void render_lists(GString *body, const struct price_lists *lists) {
     for (const struct price_list *list = lists->items; list < lists->items + lists->count; list++) {
         render_comma(body);
         g_string_append_printf(body, "{\"name\":\"%s\",\"currency\":", list->name);
-        if (list->currency)
-            text_append_json(body, list->currency->code);
-        else
-            TEXT_APPEND(body, "null");
+        render_text(body, list->currency ? list->currency->code : NULL);
         g_string_append_c(body, '}');
     }
 }
 
 static void render_store(GString *body, const char *name, bool up, const char *cause) {
-    g_string_append_printf(body, "\"%s\":{\"up\":%s", name, truth(up));
+    g_string_append_printf(body, "\"%s\":{\"up\":%s", name, json_bool(up));
     if (cause) {
         TEXT_APPEND(body, ",\"cause\":");
         text_append_json(body, cause);
@@ -82,7 +78,7 @@ static void render_store(GString *body, const char *name, bool up, const char *c
 }
 
 void handle_status(struct request *request) {
-    const struct api *api = request->worker->api;
+    const struct api *api = api_of(request);
     struct position position = floors_position(api->coherence->floors);
     const char *mode = outside_mode_name(api->outside);
     GString *body = g_string_new(NULL);
@@ -90,14 +86,14 @@ void handle_status(struct request *request) {
                     "{\"version\":\"" PRICED_VERSION "\",\"instance\":%" PRIu64
                     ",\"leased\":%s,\"epoch\":%" PRIu64 ",\"revision\":%" PRIu64
                     ",\"outside\":{\"mode\":\"%s\"},",
-                    api->coherence->id, truth(is_leased(api)), position.epoch, position.revision, mode);
+                    api->coherence->id, json_bool(is_leased(api)), position.epoch, position.revision, mode);
     bool mysql_up = mysql_is_up(api);
     render_store(body, "mysql", mysql_up,
                  mysql_up ? NULL : heartbeat_failure_cause(api->coherence->heartbeat));
     g_autofree char *redis_cause = notice_get(&api->coherence->redis_problem);
     render_store(body, "redis", api->coherence->redis_up, redis_cause);
     TEXT_APPEND(body, "\"lists\":[");
-    render_lists(body, api->lists);
+    render_lists(body, request->worker->server->lists);
     TEXT_APPEND(body, "],\"instances\":[");
     render_instances(body, api->coherence);
     request_reply_json(request, 200, g_string_append(body, "]}"));

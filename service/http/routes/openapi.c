@@ -1,5 +1,5 @@
 #include "base/util.h"
-#include "http/routes/handlers.h"
+#include "http/routes/routes.h"
 
 EMBED(openapi_json, "service/http/routes/openapi.json");
 

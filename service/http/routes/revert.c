@@ -1,8 +1,9 @@
 /* POST /batches/{batch}/revert. */
 #include "write/revert.h"
 #include "base/text.h"
-#include "http/routes/handlers.h"
-#include "http/routes/render.h"
+#include "http/common/render.h"
+#include "http/common/writes.h"
+#include "http/routes/routes.h"
 
 #include <inttypes.h>
 
@@ -60,13 +61,11 @@ void handle_revert(struct request *request) {
                       REVERTIBLE_NAME_MAX);
         return;
     }
-    const struct api *api = request->worker->api;
-    struct revert *revert = revert_new();
-    request->state = revert;
-    request->free_state = revert_free;
+    const struct api *api = api_of(request);
+    struct revert *revert = request_keep(request, revert_new(), revert_free);
     revert->writer = api->writer;
     revert->queries = api->queries;
-    revert->stopping = &api->draining;
+    revert->stopping = &request->worker->server->draining;
     revert->done = on_reverted;
     revert->context = request;
     revert->walk.name = request->segment;

@@ -1,21 +1,21 @@
 #include "http/routes/routes.h"
 
-#include "http/routes/handlers.h"
+#include "http/common/response_cache.h"
+#include "http/routes/changes.h"
+#include "read/reader.h"
 
 #define TAKES(param) (1U << PARAM_##param)
 #define PAGED (TAKES(LIST) | TAKES(AFTER) | TAKES(LIMIT))
 
 enum { SMALL_BODY = 16 << 10, LARGE_BODY = 1 << 20 };
 
-const char *const param_names[PARAM_COUNT] = {"list", "sales", "dry_run", "batch", "after", "limit", "wait"};
-
 // clang-format off
 const struct route routes[] = {
-    {"GET", "/products/{id}/price", handle_get, ACCESS_PRICES, TAKES(LIST) | TAKES(SALES), 0, METRIC_READ_SECONDS},
+    {"GET", "/products/{id}/price", handle_get_price, ACCESS_PRICES, TAKES(LIST) | TAKES(SALES), 0, METRIC_READ_SECONDS},
     {"POST", "/prices/lookup", handle_lookup, ACCESS_PRICES, TAKES(LIST), LARGE_BODY, METRIC_READ_SECONDS},
-    {"PUT", "/products/{id}/price", handle_put, ACCESS_WRITE, TAKES(LIST), SMALL_BODY, METRIC_WRITE_SECONDS},
-    {"DELETE", "/products/{id}/price", handle_delete, ACCESS_WRITE, TAKES(LIST), 0, METRIC_WRITE_SECONDS},
-    {"PATCH", "/prices", handle_patch, ACCESS_WRITE, TAKES(LIST) | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS},
+    {"PUT", "/products/{id}/price", handle_put_price, ACCESS_WRITE, TAKES(LIST), SMALL_BODY, METRIC_WRITE_SECONDS},
+    {"DELETE", "/products/{id}/price", handle_delete_price, ACCESS_WRITE, TAKES(LIST), 0, METRIC_WRITE_SECONDS},
+    {"PATCH", "/prices", handle_bulk_write, ACCESS_WRITE, TAKES(LIST) | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS},
     {"POST", "/prices/warm", handle_warm, ACCESS_WRITE, TAKES(LIST), LARGE_BODY, METRIC_OTHER_SECONDS},
     {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, TAKES(LIST), 0, METRIC_OTHER_SECONDS},
     {"GET", "/prices", handle_listing, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
@@ -29,3 +29,18 @@ const struct route routes[] = {
     {0},
 };
 // clang-format on
+
+void *routes_state_new(const struct worker_context *worker, const void *shared) {
+    struct api *api = g_memdup2(shared, sizeof *api);
+    api->reader = reader_new(api->reads, api->redis, worker->loop);
+    api->response_cache = response_cache_new(worker->server->settings);
+    api->feed = feed_new(worker, api);
+    return api;
+}
+
+void routes_state_free(void *state) {
+    g_autofree struct api *api = state;
+    reader_free(api->reader);
+    feed_free(api->feed);
+    response_cache_free(api->response_cache);
+}

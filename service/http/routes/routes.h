@@ -1,33 +1,26 @@
-/* Every route, declared once. */
+/* The table of routes, and their handlers. */
 #pragma once
 
-#include "base/metrics.h"
-#include "http/server/auth.h"
+#include "http/common/api.h"
 
-enum param {
-    PARAM_LIST,
-    PARAM_SALES,
-    PARAM_DRY_RUN,
-    PARAM_BATCH,
-    PARAM_AFTER,
-    PARAM_LIMIT,
-    PARAM_WAIT,
-    PARAM_COUNT
-};
-
-extern const char *const param_names[PARAM_COUNT];
-
-struct request;
-
-struct route {
-    const char *method; /* GET takes HEAD too */
-    const char *path;   /* with at most one {segment}; {id} is a product id */
-    void (*handle)(struct request *request);
-    enum access access;
-    unsigned params; /* a bit for each that it takes */
-    size_t most_body_bytes;
-    enum metric latency;
-};
-
-/* Ends with a row that has no method. */
 extern const struct route routes[];
+
+/* The server's `state_new` and `state_free`. `shared` is a struct api. */
+void *routes_state_new(const struct worker_context *worker, const void *shared);
+void routes_state_free(void *state);
+
+void handle_get_price(struct request *request);
+void handle_lookup(struct request *request);
+void handle_put_price(struct request *request);
+void handle_delete_price(struct request *request);
+void handle_bulk_write(struct request *request);
+void handle_warm(struct request *request);
+void handle_revert(struct request *request);
+void handle_listing(struct request *request);
+void handle_history(struct request *request);
+void handle_changes(struct request *request);
+void handle_health(struct request *request);
+void handle_ready(struct request *request);
+void handle_metrics(struct request *request);
+void handle_status(struct request *request);
+void handle_openapi(struct request *request);

@@ -1,8 +1,8 @@
-/* Loading prices ahead of their readers, and pinning them. */
+/* POST /prices/warm: loading prices ahead of their readers, and pinning them. */
 #include "base/util.h"
-#include "http/routes/body.h"
-#include "http/routes/handlers.h"
-#include "mysql/client/pool.h"
+#include "http/common/reads.h"
+#include "http/common/writes.h"
+#include "http/routes/routes.h"
 #include "mysql/pins.h"
 
 struct warming {
@@ -71,9 +71,8 @@ static void on_loaded(struct read *read) {
     } else if (!warming->changes_pins || read->count == 0) {
         reply(&warming->call);
     } else {
-        if (!request->parked)
-            request_park(request);
-        warming->call = (struct db_call){.pool = request->worker->api->queries,
+        request_park(request);
+        warming->call = (struct db_call){.pool = api_of(request)->queries,
                                          .origin = request->worker->loop,
                                          .run = store_pins,
                                          .done = reply};
@@ -89,10 +88,8 @@ void handle_warm(struct request *request) {
         return;
     const cJSON *values[G_N_ELEMENTS(names)];
     struct faults faults = {0};
-    struct warming *warming = g_new0(struct warming, 1);
+    struct warming *warming = request_keep(request, g_new0(struct warming, 1), warming_free);
     warming->request = request;
-    request->state = warming;
-    request->free_state = warming_free;
     if (body_members(root, names, values, &faults, ""))
         warming->items = read_ids(request, values[IDS], &warming->count, &faults);
     if (values[PIN] && !cJSON_IsBool(values[PIN]))

@@ -1,6 +1,8 @@
 #include "http/server/dispatch.h"
 
 #include "base/text.h"
+#include "http/server/access.h"
+#include "http/server/problem.h"
 
 #include <microhttpd.h>
 #include <string.h>
@@ -70,7 +72,8 @@ static bool read_framing(struct request *request, uint64_t *length) {
     return !request->response;
 }
 
-/* A head that leaves no room for the answer's would be acted on, and then go unanswered. */
+/* The request's headers and the response's share one buffer. A request that nearly fills it is refused,
+ * because otherwise it would be carried out and there would be no room to answer. */
 static bool head_fits(struct request *request, int lines) {
     enum { BYTES_PER_LINE = 64, ANSWER_BYTES = 1024 };
     size_t size =
@@ -105,7 +108,7 @@ static bool path_matches(const char *pattern, const char *path, const char **sta
 static void refuse_route(struct request *request) {
     g_autoptr(GString) allowed = g_string_new(NULL);
     const char *unused;
-    for (const struct route *route = routes; route->method; route++)
+    for (const struct route *route = request->worker->server->routes; route->method; route++)
         if (path_matches(route->path, request->path, &unused, &unused))
             g_string_append_printf(allowed, "%s%s%s", allowed->len ? ", " : "", route->method,
                                    strcmp(route->method, "GET") == 0 ? ", HEAD" : "");
@@ -146,7 +149,7 @@ static enum MHD_Result take_param(void *context, enum MHD_ValueKind kind, const 
 }
 
 static bool choose_list(struct request *request) {
-    const struct price_lists *lists = request->worker->api->lists;
+    const struct price_lists *lists = request->worker->server->lists;
     const char *name = request->params[PARAM_LIST];
     request->list = name ? price_lists_find(lists, name) : lists->items;
     if (!request->list)
@@ -174,15 +177,15 @@ static void take_segment(struct request *request, const char *start, const char 
         problem_reply(request, PROBLEM_BAD_PRODUCT_ID, "A product id %s.", product_id_fault(text, length));
 }
 
-static void route(struct request *request) {
+static void find_route(struct request *request) {
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
-    for (const struct route *route = routes; route->method; route++) {
+    for (const struct route *route = request->worker->server->routes; route->method; route++) {
         const char *start = NULL;
         const char *end = NULL;
         if (strcmp(route->method, method) != 0 || !path_matches(route->path, request->path, &start, &end))
             continue;
         request->route = route;
-        if (request_require(request, route->access))
+        if (access_require(request, route->access))
             MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, take_param, request);
         if (!request->response && choose_list(request) && start)
             take_segment(request, start, end);
@@ -191,20 +194,20 @@ static void route(struct request *request) {
     refuse_route(request);
 }
 
-enum dispatch_result dispatch(struct request *request) {
+bool dispatch(struct request *request) {
     uint64_t length = 0;
     int lines = MHD_get_connection_values_n(request->connection, MHD_HEADER_KIND, take_header, request);
     if (request->response || !head_fits(request, lines) || !read_framing(request, &length))
-        return DISPATCH_HANG_UP;
+        return false;
     if (*request->path != '/')
         take_absolute_target(request);
-    route(request);
+    find_route(request);
     if (!request->response && request->headers[HEADER_CONTENT_RANGE] && request->route->most_body_bytes > 0)
         problem_reply(request, PROBLEM_BAD_REQUEST, "Send the whole body, without Content-Range.");
     if (!request->response && length > request->route->most_body_bytes)
         refuse_body_size(request);
-    /* Hanging up on a client that is still sending can cost it the answer, so a modest body is read first. */
-    return length > MOST_BYTES_DROPPED ? DISPATCH_HANG_UP : DISPATCH_READ_BODY;
+    /* A client that is still sending may miss the response if we close, so a modest body is read first. */
+    return length <= MOST_BYTES_DISCARDED;
 }
 
 void refuse_body_size(struct request *request) {
@@ -213,4 +216,25 @@ void refuse_body_size(struct request *request) {
     else
         problem_reply(request, PROBLEM_TOO_LARGE, "The body may have at most %zu bytes.",
                       request->route->most_body_bytes);
+}
+
+bool param_bool(struct request *request, enum param param, bool *value) {
+    const char *text = request->params[param];
+    *value = text && strcmp(text, "true") == 0;
+    if (text && !*value && strcmp(text, "false") != 0)
+        problem_reply(request, PROBLEM_BAD_PARAMETER, "\"%s\" must be true or false.", param_names[param]);
+    return !request->response;
+}
+
+bool param_number(struct request *request, enum param param, unsigned least, unsigned most,
+                  unsigned *number) {
+    const char *text = request->params[param];
+    uint64_t given = *number;
+    if (text && !(text_take_number(&text, '\0', &given) && given >= least && given <= most)) {
+        problem_reply(request, PROBLEM_BAD_PARAMETER, "\"%s\" must be a whole number from %u to %u.",
+                      param_names[param], least, most);
+        return false;
+    }
+    *number = (unsigned)given;
+    return true;
 }

@@ -1,21 +1,21 @@
-/* From a request's head to a route, or to a refusal. */
+/* Checks a request's head (its request line and headers) and finds its route. */
 #pragma once
 
 #include "http/server/request.h"
 
-enum { MOST_BYTES_DROPPED = 2 << 20 };
+enum { MOST_BYTES_DISCARDED = 2 << 20 };
 
 /* libmicrohttpd's memory for a connection. It holds the request's head, an index of it, and the answer's
  * head. */
 enum { CONNECTION_BYTES = 20 << 10 };
 
-enum dispatch_result {
-    DISPATCH_READ_BODY, /* it may have been answered already; the body is then read and dropped */
-    DISPATCH_HANG_UP,   /* answered, and the body is too large or too ambiguous to read */
-};
-
-/* Fills in the headers, route, parameters, list, key and caller. */
-enum dispatch_result dispatch(struct request *request);
+/* Fills in the headers, route, parameters, list, key and caller, or answers with a refusal. False if it
+ * refused, and the body is too large or too ambiguous to read and discard: the connection must then close. */
+bool dispatch(struct request *request);
 
 /* Answers a request whose body is over its route's limit. */
 void refuse_body_size(struct request *request);
+
+/* False, and the request is answered, unless the query parameter is absent or valid. */
+bool param_bool(struct request *request, enum param param, bool *value);
+bool param_number(struct request *request, enum param param, unsigned least, unsigned most, unsigned *number);

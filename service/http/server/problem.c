@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "http/server/request.h"
 
 enum { MOST_FAULTS_LISTED = 1000 };
 

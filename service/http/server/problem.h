@@ -1,8 +1,7 @@
 /* Every error, declared once, and its RFC 9457 form. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "http/server/request.h"
 
 /* id, status, code, title */
 // clang-format off
@@ -47,8 +46,6 @@ enum problem {
 #undef X
 };
 
-struct request;
-
 /* Answers the request. The detail says what to change; any bytes may be formatted into it. */
 G_GNUC_PRINTF(3, 4)
 void problem_reply(struct request *request, enum problem problem, const char *format, ...);
@@ -61,7 +58,7 @@ struct faults {
     GString *items;
 };
 
-/* About `field` (NULL for the whole) of the value at the JSON pointer `parent`. */
+/* Records a fault in `field` (NULL for the whole) of the value at the JSON pointer `parent`. */
 G_GNUC_PRINTF(5, 6)
 void faults_add(struct faults *faults, enum problem problem, const char *parent, const char *field,
                 const char *format, ...);

@@ -4,11 +4,12 @@
 #include "base/random.h"
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <microhttpd.h>
 #include <string.h>
 
 enum { REQUEST_ID_MAX = 64 };
+
+const char *const param_names[PARAM_COUNT] = {"list", "sales", "dry_run", "batch", "after", "limit", "wait"};
 
 GStringChunk *request_texts(struct request *request) {
     if (!request->texts)
@@ -25,61 +26,18 @@ const char *request_id(struct request *request) {
     return request->id;
 }
 
-/* Without tokens, being on this machine is the credential. A proxy, a name that was made to resolve here, or
- * a page in a local browser would lend it to others. The only sign of an nginx with its default settings is
- * that it speaks HTTP/1.0. */
-static bool is_local(const struct request *request) {
-    const char *host = request->headers[HEADER_HOST];
-    return host && host_is_loopback(host) && !request->headers[HEADER_FORWARDED] &&
-           !request->headers[HEADER_ORIGIN] && !request_is_http_1_0(request);
-}
-
 bool request_is_http_1_0(const struct request *request) {
     return strcmp(request->version, MHD_HTTP_VERSION_1_0) == 0;
 }
 
-bool request_is_anonymous(const struct request *request) {
-    return tokens_are_set(request->worker->api->tokens)
-               ? !bearer_secret(request->headers[HEADER_AUTHORIZATION])
-               : !is_local(request);
-}
-
-static bool require_local(struct request *request) {
-    static const struct caller local = {"local", ACCESS_WRITE};
-    if (is_local(request))
-        request->caller = &local;
-    else
-        problem_reply(request, PROBLEM_FORBIDDEN,
-                      "No tokens are set, so this is allowed only for an HTTP/1.1 request addressed to "
-                      "localhost, not forwarded "
-                      "and not from a web page. Set PRICED_TOKENS.");
-    return request->caller != NULL;
-}
-
-bool request_require(struct request *request, enum access access) {
-    const struct api *api = request->worker->api;
-    if (access == ACCESS_ANYONE || (access == ACCESS_PRICES && !api->settings->private_reads))
-        return true;
-    if (!tokens_are_set(api->tokens))
-        return require_local(request);
-    request->caller = tokens_identify(api->tokens, request->headers[HEADER_AUTHORIZATION]);
-    if (!request->caller)
-        problem_reply(request, PROBLEM_UNAUTHORIZED, "Send a valid token, as Authorization: Bearer SECRET.");
-    else if (request->caller->access < access)
-        problem_reply(request, PROBLEM_FORBIDDEN, "The token \"%s\" may only read; use a write token.",
-                      request->caller->name);
-    return !request->response;
-}
-
-bool request_switch(struct request *request, enum param param, bool *value) {
-    const char *text = request->params[param];
-    *value = text && strcmp(text, "true") == 0;
-    if (text && !*value && strcmp(text, "false") != 0)
-        problem_reply(request, PROBLEM_BAD_PARAMETER, "\"%s\" must be true or false.", param_names[param]);
-    return !request->response;
+void *request_keep(struct request *request, void *state, GDestroyNotify free_state) {
+    request->free_state = free_state;
+    return request->state = state;
 }
 
 void request_park(struct request *request) {
+    if (request->parked)
+        return;
     request->parked = true;
     MHD_suspend_connection(request->connection);
     metric_add(METRIC_PARKED, 1);
@@ -108,7 +66,7 @@ void request_reply(struct request *request, unsigned status, const char *content
     request_add_header(request, "Cache-Control", "no-cache");
     if (status >= MHD_HTTP_BAD_REQUEST)
         request_add_header(request, "X-Request-Id", request_id(request));
-    if (request->worker->api->draining)
+    if (request->worker->server->draining)
         request_add_header(request, "Connection", "close");
     resume(request);
 }
@@ -117,11 +75,11 @@ void request_reply_json(struct request *request, unsigned status, GString *body)
     request_reply(request, status, "application/json", g_string_append_c(body, '\n'));
 }
 
-/* The response is queued at once, which takes the reference that keeps it alive. */
-void request_reply_lent(struct request *request, struct MHD_Response *response) {
+/* The owner may drop the response at any time. Queuing it now makes libmicrohttpd take a reference. */
+void request_reply_cached(struct request *request, struct MHD_Response *response) {
     request->status = MHD_HTTP_OK;
     request->response = response;
-    request->response_is_lent = true;
+    request->response_is_cached = true;
     MHD_queue_response(request->connection, request->status, response);
     resume(request);
 }
@@ -129,7 +87,7 @@ void request_reply_lent(struct request *request, struct MHD_Response *response) 
 void request_clear(struct request *request) {
     if (request->free_state)
         request->free_state(request->state);
-    if (request->response && !request->response_is_lent)
+    if (request->response && !request->response_is_cached)
         MHD_destroy_response(request->response);
     if (request->body)
         g_string_free(request->body, TRUE);

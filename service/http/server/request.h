@@ -3,9 +3,8 @@
  * and neither can happen while the request is parked. */
 #pragma once
 
-#include "http/api.h"
-#include "http/routes/routes.h"
-#include "http/server/problem.h"
+#include "http/server/context.h"
+#include "read/read.h"
 
 enum header {
     HEADER_HOST,
@@ -26,16 +25,18 @@ enum header {
     HEADER_COUNT,
 };
 
-/* What a worker lends to the requests on it. */
-struct worker_context {
-    const struct api *api;
-    struct loop *loop;
-    struct reader *reader;
-    struct response_cache *response_cache;
-    struct feed *feed;
-    size_t most_connections;
-    struct event *run_daemon;
+enum param {
+    PARAM_LIST,
+    PARAM_SALES,
+    PARAM_DRY_RUN,
+    PARAM_BATCH,
+    PARAM_AFTER,
+    PARAM_LIMIT,
+    PARAM_WAIT,
+    PARAM_COUNT
 };
+
+extern const char *const param_names[PARAM_COUNT];
 
 struct request {
     const struct worker_context *worker;
@@ -46,21 +47,21 @@ struct request {
     const char *segment;                                     /* the decoded {...} of the route */
     const struct price_list *list;
     struct key key;              /* on a route with {id} */
-    const struct caller *caller; /* set by request_require() */
+    const struct caller *caller; /* set by access_require() */
     GString *body;               /* NULL when empty */
 
-    void *state; /* the handler's */
+    void *state; /* the handler's; see request_keep() */
     GDestroyNotify free_state;
 
     struct MHD_Connection *connection;
     struct MHD_Response *response;
     unsigned status;
     size_t response_size;
-    bool parked, response_is_lent;
+    bool parked, response_is_cached;
     GStringChunk *texts;
     const char *id;
 
-    /* Not cleared between requests. Reading one price allocates nothing. */
+    /* Room for reading one price without allocating. It is not cleared between requests. */
     char key_text[KEY_SIZE];
     struct read read;
     struct read_item item;
@@ -74,15 +75,10 @@ const char *request_id(struct request *request);
 
 bool request_is_http_1_0(const struct request *request);
 
-/* True if it offers no credential at all, not even a wrong one. */
-bool request_is_anonymous(const struct request *request);
+/* Makes `state` the request's, to be freed with it, and returns it. At most once for a request. */
+void *request_keep(struct request *request, void *state, GDestroyNotify free_state);
 
-/* False, and the request is answered, unless the caller has this access. */
-bool request_require(struct request *request, enum access access);
-
-/* False, and the request is answered, unless the parameter is absent, `true` or `false`. */
-bool request_switch(struct request *request, enum param param, bool *value);
-
+/* Suspends the connection until the request is answered. Does nothing if it is parked already. */
 void request_park(struct request *request);
 
 /* Takes over `body`, which may be NULL. */
@@ -92,7 +88,7 @@ void request_reply_json(struct request *request, unsigned status, GString *body)
 /* After request_reply(). The value must be fit for a header. */
 void request_add_header(struct request *request, const char *name, const char *value);
 
-/* Answers 200 with a response that stays the caller's. */
-void request_reply_lent(struct request *request, struct MHD_Response *response);
+/* Answers 200 with a ready-made response, which the caller still owns. */
+void request_reply_cached(struct request *request, struct MHD_Response *response);
 
 void request_clear(struct request *request);

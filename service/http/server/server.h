@@ -1,25 +1,21 @@
-/* The listening socket, and the workers among which it deals out connections. */
+/* The listening socket, and the workers that it hands connections to in turn. */
 #pragma once
 
-#include "http/api.h"
+#include "http/server/context.h"
 
-/* NULL if the settings are wrong. */
-struct server *server_new(const struct settings *settings, const struct tokens *tokens, GError **error);
+/* NULL if the settings are wrong. `context` must outlive the server. */
+struct server *server_new(struct server_context *context, GError **error);
 
-enum binding {
+enum bind_result {
     BIND_DONE,
     BIND_NOT_NOW, /* the port is taken, or the machine does not have the address yet */
     BIND_NEVER,   /* the setting is wrong */
 };
 
 /* Binds without listening, so that a taken port is reported before anything else starts. */
-G_GNUC_WARN_UNUSED_RESULT enum binding server_bind(struct server *server, const char *address,
-                                                   GError **error);
+G_GNUC_WARN_UNUSED_RESULT enum bind_result server_bind(struct server *server, GError **error);
 
-/* The part of the memory budget that goes to the workers' ready-made responses. */
-int64_t server_memory_mb(const struct settings *settings);
-
-G_GNUC_WARN_UNUSED_RESULT bool server_start(struct server *server, struct api *api, GError **error);
+G_GNUC_WARN_UNUSED_RESULT bool server_start(struct server *server, GError **error);
 
 /* Fails /readyz, stops listening, and waits for the requests under way. */
 void server_drain(struct server *server);
@@ -28,3 +24,4 @@ void server_drain(struct server *server);
 void server_free(struct server *server);
 
 unsigned server_port(const struct server *server);
+unsigned server_thread_count(const struct settings *settings);

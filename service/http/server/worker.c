@@ -3,26 +3,24 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/util.h"
-#include "http/routes/feed.h"
 #include "http/server/dispatch.h"
-#include "http/server/response_cache.h"
-#include "read/reader.h"
+#include "http/server/problem.h"
 
 #include <microhttpd.h>
 #include <unistd.h>
 
 enum {
     MOST_BUFFERED_BYTES = 32 << 20, /* bodies being received and responses being sent */
-    SWEEP_MS = 1000,
-    STOP_PATIENCE_MS = 5000,
+    TIMEOUT_CHECK_MS = 1000,
+    STOP_TIMEOUT_MS = 5000,
     RUNS_PER_TURN = 3,
 };
 
 struct client {
-    GList link; /* in `waiting`, unless it is evicted */
+    GList link; /* in `clients`, unless it is evicted */
     int socket;
     bool evicted;
-    int64_t waiting_since;
+    int64_t last_finished_at;
     size_t received, buffered;
     struct request request;
 };
@@ -30,15 +28,15 @@ struct client {
 struct worker {
     struct worker_context context;
     struct MHD_Daemon *daemon;
-    struct event *ready, *again, *sweep;
-    GQueue waiting; /* by how long ago each finished a request */
+    struct event *ready, *timeout_check;
+    GQueue clients; /* the one that has gone longest without finishing a request is first */
     size_t buffered, active;
     int64_t stop_by;
 };
 
-/* libmicrohttpd sees the end of the stream, and closes the connection as it would any other. */
+/* Shuts the socket down, with a reset if a request is under way. libmicrohttpd then closes the connection. */
 static void evict(struct worker *worker, struct client *client) {
-    g_queue_unlink(&worker->waiting, &client->link);
+    g_queue_unlink(&worker->clients, &client->link);
     client->evicted = true;
     worker->buffered -= client->buffered;
     client->buffered = 0;
@@ -48,7 +46,7 @@ static void evict(struct worker *worker, struct client *client) {
 }
 
 static bool evict_slowest(struct worker *worker, bool needs_buffer, const struct client *spared) {
-    for (const GList *link = worker->waiting.head; link; link = link->next) {
+    for (const GList *link = worker->clients.head; link; link = link->next) {
         struct client *client = link->data;
         if (!client->request.parked && client != spared && (client->buffered > 0 || !needs_buffer)) {
             evict(worker, client);
@@ -59,8 +57,9 @@ static bool evict_slowest(struct worker *worker, bool needs_buffer, const struct
     return false;
 }
 
-/* Clients that send slowly, or never read, make way for those that do. */
-static bool make_room(struct worker *worker, struct client *client, size_t bytes) {
+/* Counts `bytes` against the worker's buffer limit, and evicts the slowest other clients to stay within it.
+ */
+static bool reserve_buffer(struct worker *worker, struct client *client, size_t bytes) {
     if (client->evicted)
         return false;
     client->buffered += bytes;
@@ -77,10 +76,10 @@ static enum MHD_Result take_body(struct worker *worker, struct client *client, c
     client->received += size;
     if (!request->response && client->received > request->route->most_body_bytes)
         refuse_body_size(request);
-    if (!request->response && !make_room(worker, client, size))
+    if (!request->response && !reserve_buffer(worker, client, size))
         problem_reply(request, PROBLEM_OVERLOADED, "Too many large requests are under way; try again.");
     if (request->response) /* No response can be sent in the middle of an upload. */
-        return client->received > MOST_BYTES_DROPPED ? MHD_NO : MHD_YES;
+        return client->received > MOST_BYTES_DISCARDED ? MHD_NO : MHD_YES;
     if (!request->body)
         request->body = g_string_sized_new(size);
     g_string_append_len(request->body, bytes, (gssize)size);
@@ -89,9 +88,9 @@ static enum MHD_Result take_body(struct worker *worker, struct client *client, c
 
 static enum MHD_Result send_response(struct worker *worker, struct client *client) {
     struct request *request = &client->request;
-    if (request->response_is_lent)
+    if (request->response_is_cached)
         return MHD_YES;
-    make_room(worker, client, request->response_size);
+    reserve_buffer(worker, client, request->response_size);
     return MHD_queue_response(request->connection, request->status, request->response);
 }
 
@@ -112,7 +111,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         request->version = version;
         request->started_at_us = clock_us();
         worker->active++;
-        return dispatch(request) == DISPATCH_HANG_UP ? send_response(worker, client) : MHD_YES;
+        return dispatch(request) ? MHD_YES : send_response(worker, client);
     }
     struct request *request = &client->request;
     if (*size > 0) {
@@ -150,10 +149,10 @@ static void on_completed(void *context, struct MHD_Connection *connection, void 
     worker->active--;
     worker->buffered -= client->buffered;
     client->buffered = client->received = 0;
-    client->waiting_since = now_us / 1000;
+    client->last_finished_at = now_us / 1000;
     if (!client->evicted) {
-        g_queue_unlink(&worker->waiting, &client->link);
-        g_queue_push_tail_link(&worker->waiting, &client->link);
+        g_queue_unlink(&worker->clients, &client->link);
+        g_queue_push_tail_link(&worker->clients, &client->link);
     }
 }
 
@@ -164,14 +163,16 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         *state = client = g_new0(struct client, 1);
         client->socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        client->waiting_since = clock_ms();
-        queue_push(&worker->waiting, &client->link, client);
+        client->last_finished_at = clock_ms();
+        queue_push(&worker->clients, &client->link, client);
+        worker->context.server->connections++;
         metric_add(METRIC_CONNECTIONS, 1);
         return;
     }
     if (!client->evicted)
-        g_queue_unlink(&worker->waiting, &client->link);
+        g_queue_unlink(&worker->clients, &client->link);
     g_free(client);
+    worker->context.server->connections--;
     metric_add(METRIC_CONNECTIONS, -1);
 }
 
@@ -200,133 +201,124 @@ static void run_daemon(evutil_socket_t unused, short events, void *context) {
         if (MHD_get_timeout(worker->daemon, &timeout) != MHD_YES || timeout > 0)
             return;
     }
-    timer_start(worker->again, 0);
+    timer_start(worker->context.run_daemon, 0);
 }
 
-/* The limit is on the whole of a request, so a drip of bytes does not extend it. */
-static void sweep(evutil_socket_t unused, short events, void *context) {
+/* The timeout covers a whole request, so a client cannot extend it by sending a byte at a time. */
+static void evict_timed_out(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct worker *worker = context;
-    int64_t overdue = clock_ms() - worker->context.api->settings->idle_timeout_seconds * 1000;
-    for (const GList *link = worker->waiting.head; link;) {
+    int64_t overdue = clock_ms() - worker->context.server->settings->idle_timeout_seconds * 1000;
+    for (const GList *link = worker->clients.head; link;) {
         struct client *client = link->data;
         link = link->next;
-        if (client->waiting_since > overdue)
+        if (client->last_finished_at > overdue)
             break;
         if (!client->request.parked)
             evict(worker, client);
     }
 }
 
-struct adoption {
+struct handover {
     struct task task;
     struct worker *worker;
     int socket;
-    size_t most_connections;
-    atomic_uint *in_transit;
 };
 
-static void on_adopt(struct task *task) {
-    g_autofree struct adoption *adoption = CONTAINER_OF(task, struct adoption, task);
-    struct worker *worker = adoption->worker;
-    worker->context.most_connections = adoption->most_connections;
-    while (worker->waiting.length > adoption->most_connections && evict_slowest(worker, false, NULL)) {
+static void on_handover(struct task *task) {
+    g_autofree struct handover *handover = CONTAINER_OF(task, struct handover, task);
+    struct worker *worker = handover->worker;
+    size_t most = worker->context.server->most_connections;
+    while (worker->clients.length > most && evict_slowest(worker, false, NULL)) {
     }
-    bool full = worker->waiting.length >= worker->context.most_connections;
-    if (adoption->socket < 0) {
+    bool full = worker->clients.length >= most;
+    if (handover->socket < 0) {
         evict_slowest(worker, false, NULL);
         run_daemon(-1, 0, worker);
     } else if (full && !evict_slowest(worker, false, NULL)) {
-        close(adoption->socket);
+        close(handover->socket);
     } else {
         struct sockaddr_storage peer = {0};
         socklen_t peer_size = sizeof peer;
-        getpeername(adoption->socket, (struct sockaddr *)&peer, &peer_size);
-        MHD_add_connection(worker->daemon, adoption->socket, (struct sockaddr *)&peer, peer_size);
+        getpeername(handover->socket, (struct sockaddr *)&peer, &peer_size);
+        MHD_add_connection(worker->daemon, handover->socket, (struct sockaddr *)&peer, peer_size);
         if (full)
             run_daemon(-1, 0, worker); /* frees the evicted descriptor */
         else
-            timer_start(worker->again, 0);
+            timer_start(worker->context.run_daemon, 0);
     }
-    (*adoption->in_transit)--;
+    worker->context.server->handovers--;
 }
 
-void worker_adopt(struct worker *worker, int socket, size_t most_connections, atomic_uint *in_transit) {
-    struct adoption *adoption = g_new(struct adoption, 1);
-    *adoption = (struct adoption){
-        .worker = worker, .socket = socket, .most_connections = most_connections, .in_transit = in_transit};
-    loop_post(worker->context.loop, &adoption->task, on_adopt);
+void worker_hand_over(struct worker *worker, int socket) {
+    struct handover *handover = g_new(struct handover, 1);
+    *handover = (struct handover){.worker = worker, .socket = socket};
+    worker->context.server->handovers++;
+    loop_post(worker->context.loop, &handover->task, on_handover);
 }
 
-static struct MHD_Daemon *start_daemon(struct worker *worker, struct worker_shape shape) {
-    struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)shape.tls_cert},
-                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)shape.tls_key},
+static struct MHD_Daemon *start_daemon(struct worker *worker, const struct server_context *server) {
+    struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, server->tls_cert},
+                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, server->tls_key},
                                    {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
                                    {MHD_OPTION_END, 0, NULL}};
     return MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO | MHD_USE_NO_LISTEN_SOCKET |
-                                MHD_ALLOW_SUSPEND_RESUME | (shape.tls_cert ? MHD_USE_TLS : 0),
+                                MHD_ALLOW_SUSPEND_RESUME | (server->tls_cert ? MHD_USE_TLS : 0),
                             0, NULL, NULL, on_request, worker, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
                             worker, MHD_OPTION_NOTIFY_CONNECTION, on_connection, worker,
                             MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_CONNECTION_LIMIT,
                             (unsigned)G_MAXINT, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
                             MHD_OPTION_URI_LOG_CALLBACK, skip_cookies, NULL,
                             MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_ARRAY,
-                            shape.tls_cert ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
+                            server->tls_cert ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
 }
 
-bool worker_accepts(struct worker_shape shape) {
-    struct MHD_Daemon *daemon = start_daemon(NULL, shape);
+bool worker_accepts_tls(const struct server_context *server) {
+    struct MHD_Daemon *daemon = start_daemon(NULL, server);
     if (daemon)
         MHD_stop_daemon(daemon);
     return daemon != NULL;
 }
 
-struct worker *worker_start(const struct api *api, struct worker_shape shape) {
+struct worker *worker_start(struct server_context *server) {
     struct worker *worker = g_new0(struct worker, 1);
-    worker->daemon = start_daemon(worker, shape);
+    worker->daemon = start_daemon(worker, server);
     if (!worker->daemon) {
         g_free(worker);
         return NULL;
     }
     struct loop *loop = loop_new();
-    worker->context =
-        (struct worker_context){.api = api,
-                                .loop = loop,
-                                .reader = reader_new(api->reads, api->redis, loop),
-                                .response_cache = response_cache_new(shape.response_cache_bytes)};
-    worker->context.feed = feed_new(&worker->context);
+    worker->context = (struct worker_context){.server = server, .loop = loop};
+    worker->context.state = server->state_new(&worker->context, server->state_argument);
     int epoll = MHD_get_daemon_info(worker->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     worker->ready = event_new(loop_base(loop), epoll, EV_READ | EV_PERSIST, run_daemon, worker);
     event_add(worker->ready, NULL);
-    worker->again = evtimer_new(loop_base(loop), run_daemon, worker);
-    worker->context.run_daemon = worker->again;
-    worker->sweep = timer_every(loop, SWEEP_MS, sweep, worker);
+    worker->context.run_daemon = evtimer_new(loop_base(loop), run_daemon, worker);
+    worker->timeout_check = timer_every(loop, TIMEOUT_CHECK_MS, evict_timed_out, worker);
     loop_start(loop, "http");
     return worker;
 }
 
-/* Parked requests always end by themselves. Slow clients are waited for only so long. */
+/* A parked request always ends by itself, so it is waited for. A slow client gets until `stop_by`. */
 static gboolean is_idle(void *context) {
     const struct worker *worker = context;
-    for (const GList *link = worker->waiting.head; link; link = link->next)
+    for (const GList *link = worker->clients.head; link; link = link->next)
         if (((const struct client *)link->data)->request.parked)
             return FALSE;
     return worker->active == 0 || clock_ms() > worker->stop_by;
 }
 
 void worker_stop(struct worker *worker) {
-    worker->stop_by = clock_ms() + STOP_PATIENCE_MS;
+    worker->stop_by = clock_ms() + STOP_TIMEOUT_MS;
     loop_stop(worker->context.loop, is_idle, worker);
     event_free(worker->ready);
-    event_free(worker->again);
-    event_free(worker->sweep);
+    event_free(worker->context.run_daemon);
+    event_free(worker->timeout_check);
     MHD_stop_daemon(worker->daemon);
 }
 
 void worker_free(struct worker *worker) {
-    reader_free(worker->context.reader);
-    feed_free(worker->context.feed);
-    response_cache_free(worker->context.response_cache);
+    worker->context.server->state_free(worker->context.state);
     loop_free(worker->context.loop);
     g_free(worker);
 }

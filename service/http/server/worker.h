@@ -1,22 +1,17 @@
 /* One thread with one libmicrohttpd daemon and its connections. */
 #pragma once
 
-#include "http/api.h"
-
-struct worker_shape {
-    const char *tls_cert, *tls_key; /* PEM text, or NULL */
-    size_t response_cache_bytes;    /* for ready-made responses */
-};
+#include "http/server/context.h"
 
 /* False if libmicrohttpd refuses the certificate or the key. */
-bool worker_accepts(struct worker_shape shape);
+bool worker_accepts_tls(const struct server_context *server);
 
 /* NULL if libmicrohttpd cannot start. */
-struct worker *worker_start(const struct api *api, struct worker_shape shape);
+struct worker *worker_start(struct server_context *server);
 
-/* Any thread. The worker takes over the socket, and then lowers `*in_transit`. A socket of -1 is one that
- * could not be accepted for want of descriptors: the worker closes its idlest connection. */
-void worker_adopt(struct worker *worker, int socket, size_t most_connections, atomic_uint *in_transit);
+/* Any thread. The worker takes over the socket. A socket of -1 stands for one that could not be accepted for
+ * lack of file descriptors: the worker then closes its longest idle connection. */
+void worker_hand_over(struct worker *worker, int socket);
 
 /* Lets the requests under way finish, and closes the connections. */
 void worker_stop(struct worker *worker);

@@ -1,28 +1,16 @@
-#include "http/routes/paging.h"
+#include "http/common/paging.h"
 
 #include "base/text.h"
-#include "http/routes/render.h"
+#include "base/util.h"
+#include "http/common/render.h"
 
 #include <inttypes.h>
 
-enum { USUAL_LIMIT = 100, MOST_LIMIT = 1000 };
-
-bool paging_number(struct request *request, enum param param, unsigned least, unsigned most,
-                   unsigned *number) {
-    const char *text = request->params[param];
-    uint64_t given = *number;
-    if (text && !(text_take_number(&text, '\0', &given) && given >= least && given <= most)) {
-        problem_reply(request, PROBLEM_BAD_PARAMETER, "\"%s\" must be a whole number from %u to %u.",
-                      param_names[param], least, most);
-        return false;
-    }
-    *number = (unsigned)given;
-    return true;
-}
+enum { DEFAULT_LIMIT = 100, MOST_LIMIT = 1000 };
 
 bool paging_limit(struct request *request, unsigned *limit) {
-    *limit = USUAL_LIMIT;
-    return paging_number(request, PARAM_LIMIT, 1, MOST_LIMIT, limit);
+    *limit = DEFAULT_LIMIT;
+    return param_number(request, PARAM_LIMIT, 1, MOST_LIMIT, limit);
 }
 
 static bool take_row(const char **text, char separator, uint64_t *revision, uint64_t *nonce) {
@@ -50,15 +38,6 @@ void paging_refuse_after(struct request *request) {
                   "\"after\" must be the \"next\" of an earlier page of this route, exactly as it came.");
 }
 
-/* The log's columns hold bytes, and whoever can write to MySQL chooses them. */
-static void append_text(GString *body, const char *text) {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
-    if (valid)
-        text_append_json(body, valid);
-    else
-        TEXT_APPEND(body, "null");
-}
-
 void paging_add_change(void *body, const struct price_change *change) {
     int64_t at = change->after.updated_at;
     render_comma(body);
@@ -69,11 +48,11 @@ void paging_add_change(void *body, const struct price_change *change) {
     TEXT_APPEND(body, ",\"changed_at\":\"");
     text_append_time(body, at);
     TEXT_APPEND(body, "\",\"actor\":");
-    append_text(body, change->author.actor);
+    render_text(body, change->author.actor);
     TEXT_APPEND(body, ",\"source\":");
-    append_text(body, change->author.source);
+    render_text(body, change->author.source);
     TEXT_APPEND(body, ",\"batch\":");
-    append_text(body, change->author.batch);
+    render_text(body, change->author.batch);
     TEXT_APPEND(body, "}");
 }
 
@@ -95,4 +74,34 @@ bool paging_reply_failure(struct request *request, enum db_call_result result, c
                       "The history at this cursor was pruned, or replaced by a restore. Start again with GET "
                       "/prices, and follow its \"changes_after\".");
     return request->response != NULL;
+}
+
+static void page_query_free(void *state) {
+    g_autofree struct page_query *query = state;
+    if (query->body)
+        g_string_free(query->body, TRUE);
+}
+
+static void on_page(struct db_call *call) {
+    struct page_query *query = CONTAINER_OF(call, struct page_query, call);
+    if (!paging_reply_failure(query->request, call->result, &query->page))
+        request_reply_json(query->request, 200, g_steal_pointer(&query->body));
+}
+
+void paging_start(struct request *request, bool (*parse_after)(const char *text, struct page_query *query),
+                  enum db_result (*run)(struct db_call *call, struct db *db)) {
+    struct page_query *query = request_keep(request, g_new(struct page_query, 1), page_query_free);
+    *query = (struct page_query){.request = request,
+                                 .call = {.pool = api_of(request)->queries,
+                                          .origin = request->worker->loop,
+                                          .run = run,
+                                          .done = on_page},
+                                 .page = {.list = request->list->name},
+                                 .body = g_string_new(NULL)};
+    if (request->params[PARAM_AFTER] && !parse_after(request->params[PARAM_AFTER], query)) {
+        paging_refuse_after(request);
+    } else if (paging_limit(request, &query->page.limit)) {
+        request_park(request);
+        db_call_send(&query->call);
+    }
 }

@@ -1,21 +1,23 @@
-/* A worker's ready-made answers for the prices that it is asked for most. An answer is found by the entry
- * that the read path chose, so this decides nothing about freshness. */
+/* A worker's ready-made responses for the prices that it is asked for most. They are looked up by the entry
+ * that the read path returned, so this cache cannot make a price stale. */
 #pragma once
 
 #include "read/read.h"
 
 struct answer {
     struct entry *entry;
-    int64_t from, until; /* between two sale boundaries */
+    int64_t from, until; /* when it is valid: until the next sale starts or ends */
     char etag[ETAG_SIZE];
     struct MHD_Response *response; /* or NULL */
-    enum source source;            /* that the response names */
+    enum source source;            /* in the response's Cache-Status */
     size_t length;
     char json[]; /* with a newline after `length` */
 };
 
-/* It never takes more than about `budget` bytes. */
-struct response_cache *response_cache_new(size_t budget);
+/* The part of PRICED_MEMORY_CACHE_MB that the workers' caches share equally. */
+int64_t response_cache_total_mb(const struct settings *settings);
+
+struct response_cache *response_cache_new(const struct settings *settings);
 void response_cache_free(struct response_cache *response_cache);
 
 /* NULL until a price has been asked for twice. Valid until the next call. */

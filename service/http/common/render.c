@@ -1,4 +1,4 @@
-#include "http/routes/render.h"
+#include "http/common/render.h"
 
 #include "base/text.h"
 
@@ -6,6 +6,14 @@ void render_comma(GString *out) {
     char last = out->str[out->len - 1];
     if (last != '[' && last != '{')
         g_string_append_c(out, ',');
+}
+
+void render_text(GString *out, const char *text) {
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    if (valid)
+        text_append_json(out, valid);
+    else
+        TEXT_APPEND(out, "null");
 }
 
 void render_key(GString *out, struct key key) {
@@ -35,8 +43,7 @@ void render_price(GString *out, struct key key, const struct price *price, int64
     sale_bound_append_json(out, quote.sale_ends_at);
     TEXT_APPEND(out, ",\"version\":");
     text_append_number(out, price->version);
-    TEXT_APPEND(out, ",\"updated_at\":");
-    g_string_append_c(out, '"');
+    TEXT_APPEND(out, ",\"updated_at\":\"");
     text_append_time(out, price->updated_at);
     g_string_append_c(out, '"');
     if (flags & RENDER_SALES) {

@@ -1,4 +1,4 @@
-#include "http/server/json.h"
+#include "http/common/json.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -58,7 +58,7 @@ static bool scan_string(struct scan *scan) {
     return true;
 }
 
-/* The tokens that cJSON is lax about, and the limits. The grammar is left to cJSON. */
+/* Checks the limits, and the numbers and strings, where cJSON accepts too much. cJSON checks the grammar. */
 static bool scan_tokens(struct scan *scan) {
     int depth = 0;
     size_t values = 0;

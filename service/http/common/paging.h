@@ -1,13 +1,23 @@
 /* What the listing, the history and the feed share: their parameters, cursors and answers. */
 #pragma once
 
-#include "http/server/request.h"
-#include "mysql/client/pool.h"
+#include "http/common/api.h"
 #include "mysql/pages.h"
 
-/* False, and the request is answered, unless the parameter is absent or a number in the range. */
-bool paging_number(struct request *request, enum param param, unsigned least, unsigned most,
-                   unsigned *number);
+struct page_query {
+    struct request *request;
+    struct db_call call;
+    struct page page;
+    GString *body;
+    int64_t now; /* this and `last_id` are for the listing */
+    char last_id[PRODUCT_ID_MAX + 1];
+};
+
+/* Answers with one page from the primary. `run` gets a page_query's call, and writes its body. */
+void paging_start(struct request *request, bool (*parse_after)(const char *text, struct page_query *query),
+                  enum db_result (*run)(struct db_call *call, struct db *db));
+
+/* False, and the request is answered, if "limit" is not valid. */
 bool paging_limit(struct request *request, unsigned *limit);
 
 /* Reads a cursor and the `separator` after it, as text_take_number() does. */

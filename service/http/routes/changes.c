@@ -1,19 +1,19 @@
-#include "http/routes/feed.h"
+#include "http/routes/changes.h"
 
 #include "base/clock.h"
 #include "base/util.h"
-#include "http/routes/handlers.h"
-#include "http/routes/paging.h"
+#include "http/common/paging.h"
+#include "http/routes/routes.h"
 
 #include <string.h>
 
 enum {
     MOST_WAIT_SECONDS = 60,
     TICK_MS = 20,
-    MOST_BYTES_PER_ANSWER = 4 << 20, /* of copies of one page; the remaining followers get the next query */
+    MOST_BYTES_COPIED = 4 << 20, /* from one page into responses; the other polls wait for the next query */
 };
 
-struct question {
+struct page_request {
     const struct price_list *list;
     struct cursor cursor;
     unsigned limit;
@@ -23,50 +23,47 @@ struct question {
 struct long_poll {
     GList link;
     struct request *request;
-    struct question question;
+    struct page_request asked;
     int64_t gives_up_at;
-    uint64_t list_revision; /* as of the last tick, so a stream of writes costs a query a tick */
-    uint64_t looked_at;     /* what that was before the last query that it shared */
+    uint64_t list_revision;    /* updated once a tick, so many writes cause only one query a tick */
+    uint64_t queried_revision; /* `list_revision` when its last query began */
+    uint64_t turn;             /* the number of its last query; the poll with the lowest goes next */
     bool in_query;
-    bool has_looked; /* an empty page would be a true answer */
-    bool is_behind;  /* the log goes on after its cursor */
-    uint64_t turn;   /* of that query; the lowest goes next */
+    bool has_queried; /* MySQL has confirmed its cursor, so it may be answered with an empty page */
+    bool is_behind;   /* the log has more rows after its cursor */
 };
 
 struct feed {
-    const struct worker_context *worker;
+    const struct server_context *server;
+    struct floors *floors;
     GQueue polls; /* oldest first */
     struct event *tick;
     uint64_t turns;
 
     bool querying;
-    struct question question;
+    struct page_request asked;
     struct db_call call;
     struct page page;
     GString *body;
 };
 
-static void leave(struct feed *feed, struct long_poll *poll) {
-    g_queue_unlink(&feed->polls, &poll->link);
-}
-
 static void answer_empty(struct feed *feed, struct long_poll *poll) {
     GString *body = g_string_new(CHANGES_OPENING);
-    paging_end_changes(body, &poll->question.cursor, poll->is_behind);
-    leave(feed, poll);
+    paging_end_changes(body, &poll->asked.cursor, poll->is_behind);
+    g_queue_unlink(&feed->polls, &poll->link);
     request_reply_json(poll->request, 200, body);
 }
 
 static bool is_due(const struct long_poll *poll) {
-    return !poll->has_looked || poll->is_behind || poll->looked_at != poll->list_revision;
+    return !poll->has_queried || poll->is_behind || poll->queried_revision != poll->list_revision;
 }
 
-static bool asks_the_same(const struct question *a, const struct question *b) {
+static bool asks_the_same(const struct page_request *a, const struct page_request *b) {
     return a->list == b->list && memcmp(&a->cursor, &b->cursor, sizeof a->cursor) == 0 &&
            a->limit == b->limit && a->from_now == b->from_now;
 }
 
-/* Nobody joins a query that is under way: it may have begun before a write that the newcomer knows of. */
+/* A poll never joins a query that is under way, which may have begun before a write that its client saw. */
 static void query_next(struct feed *feed) {
     if (feed->querying)
         return;
@@ -79,13 +76,13 @@ static void query_next(struct feed *feed) {
     if (!first)
         return;
     feed->querying = true;
-    feed->question = first->question;
+    feed->asked = first->asked;
     feed->turns++;
     for (const GList *link = feed->polls.head; link; link = link->next) {
         struct long_poll *poll = link->data;
-        poll->in_query = asks_the_same(&poll->question, &feed->question);
+        poll->in_query = asks_the_same(&poll->asked, &feed->asked);
         if (poll->in_query) {
-            poll->looked_at = poll->list_revision;
+            poll->queried_revision = poll->list_revision;
             poll->turn = feed->turns;
         }
     }
@@ -95,12 +92,12 @@ static void query_next(struct feed *feed) {
 static enum db_result read_page(struct db_call *call, struct db *db) {
     struct feed *feed = CONTAINER_OF(call, struct feed, call);
     struct page *page = &feed->page;
-    *page = (struct page){.list = feed->question.list->name,
-                          .limit = feed->question.limit,
-                          .cursor = feed->question.cursor,
+    *page = (struct page){.list = feed->asked.list->name,
+                          .limit = feed->asked.limit,
+                          .cursor = feed->asked.cursor,
                           .on_change = paging_add_change,
                           .context = g_string_assign(feed->body, CHANGES_OPENING)};
-    enum db_result result = feed->question.from_now ? pages_read_head(db, page) : pages_read_feed(db, page);
+    enum db_result result = feed->asked.from_now ? pages_read_head(db, page) : pages_read_feed(db, page);
     paging_end_changes(feed->body, &page->cursor, page->has_more);
     return result;
 }
@@ -108,17 +105,17 @@ static enum db_result read_page(struct db_call *call, struct db *db) {
 static void take_page(struct feed *feed, struct long_poll *poll, size_t *copied) {
     const struct page *page = &feed->page;
     if (paging_reply_failure(poll->request, feed->call.result, page)) {
-        leave(feed, poll);
+        g_queue_unlink(&feed->polls, &poll->link);
     } else if (page->count == 0) {
-        poll->question.cursor = page->cursor;
-        poll->question.from_now = false;
-        poll->has_looked = true;
+        poll->asked.cursor = page->cursor;
+        poll->asked.from_now = false;
+        poll->has_queried = true;
         poll->is_behind = page->has_more;
         if (clock_ms() >= poll->gives_up_at)
             answer_empty(feed, poll);
-    } else if (*copied < MOST_BYTES_PER_ANSWER) {
+    } else if (*copied < MOST_BYTES_COPIED) {
         *copied += feed->body->len;
-        leave(feed, poll);
+        g_queue_unlink(&feed->polls, &poll->link);
         request_reply_json(poll->request, 200, g_string_new_len(feed->body->str, (gssize)feed->body->len));
     } else {
         poll->is_behind = true;
@@ -138,12 +135,13 @@ static void on_page(struct db_call *call) {
     query_next(feed);
 }
 
-/* The instance follows the whole log anyway. So where that has held only other lists' changes, a cursor that
- * MySQL has confirmed moves past them without a query, and stays ahead of pruning. */
+/* The cursor of a poll on a quiet list would fall behind, until its row was pruned. The instance already
+ * knows each list's last revision, so a confirmed cursor is moved past other lists' changes without a query.
+ */
 static void watch_list(const struct floors *floors, struct position position, struct long_poll *poll) {
-    struct cursor *cursor = &poll->question.cursor;
-    poll->list_revision = floors_list_revision(floors, poll->question.list->name);
-    if (poll->has_looked && !cursor->seen_nonce && poll->list_revision <= cursor->revision &&
+    struct cursor *cursor = &poll->asked.cursor;
+    poll->list_revision = floors_list_revision(floors, poll->asked.list->name);
+    if (poll->has_queried && !cursor->seen_nonce && poll->list_revision <= cursor->revision &&
         cursor->revision < position.revision)
         *cursor = (struct cursor){.revision = position.revision, .nonce = position.nonce};
 }
@@ -151,14 +149,13 @@ static void watch_list(const struct floors *floors, struct position position, st
 static void on_tick(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct feed *feed = context;
-    int64_t now = feed->worker->api->draining ? INT64_MAX : clock_ms();
-    struct floors *floors = feed->worker->api->coherence->floors;
-    struct position position = floors_position(floors);
+    int64_t now = feed->server->draining ? INT64_MAX : clock_ms();
+    struct position position = floors_position(feed->floors);
     for (const GList *link = feed->polls.head; link;) {
         struct long_poll *poll = link->data;
         link = link->next;
-        watch_list(floors, position, poll);
-        if (poll->has_looked && now >= poll->gives_up_at)
+        watch_list(feed->floors, position, poll);
+        if (poll->has_queried && now >= poll->gives_up_at)
             answer_empty(feed, poll);
     }
     if (feed->polls.length > 0)
@@ -166,14 +163,14 @@ static void on_tick(evutil_socket_t unused, short events, void *context) {
     query_next(feed);
 }
 
-/* A parked connection is not watched, so one whose client has left looks like any other. Followers get half
- * of the worker's connections, and then the oldest is answered early. */
+/* libmicrohttpd does not notice when the client of a parked request leaves, so abandoned polls could fill
+ * the worker. Polls may take half of its connections; beyond that, the oldest is answered early. */
 static bool make_room(struct feed *feed) {
-    if (feed->polls.length < MAX(feed->worker->most_connections / 2, 1))
+    if (feed->polls.length < MAX(feed->server->most_connections / 2, 1))
         return true;
     for (const GList *link = feed->polls.head; link; link = link->next) {
         struct long_poll *poll = link->data;
-        if (poll->has_looked) {
+        if (poll->has_queried) {
             answer_empty(feed, poll);
             return true;
         }
@@ -181,36 +178,33 @@ static bool make_room(struct feed *feed) {
     return false;
 }
 
-static bool read_question(struct request *request, struct question *question) {
+static bool read_page_request(struct request *request, struct page_request *asked) {
     const char *after = request->params[PARAM_AFTER];
-    *question = (struct question){.list = request->list, .from_now = g_strcmp0(after, "now") == 0};
-    if (after && !question->from_now && !paging_take_cursor(&after, '\0', &question->cursor)) {
+    *asked = (struct page_request){.list = request->list, .from_now = g_strcmp0(after, "now") == 0};
+    if (after && !asked->from_now && !paging_take_cursor(&after, '\0', &asked->cursor)) {
         paging_refuse_after(request);
         return false;
     }
-    return paging_limit(request, &question->limit);
+    return paging_limit(request, &asked->limit);
 }
 
 void handle_changes(struct request *request) {
-    struct feed *feed = request->worker->feed;
-    struct question question;
+    struct feed *feed = api_of(request)->feed;
+    struct page_request asked;
     unsigned wait = 0;
-    if (!read_question(request, &question) ||
-        !paging_number(request, PARAM_WAIT, 0, MOST_WAIT_SECONDS, &wait))
+    if (!read_page_request(request, &asked) ||
+        !param_number(request, PARAM_WAIT, 0, MOST_WAIT_SECONDS, &wait))
         return;
     if (!make_room(feed)) {
         problem_reply(request, PROBLEM_OVERLOADED, "Too many requests for changes are waiting; try again.");
         return;
     }
-    struct long_poll *poll = g_new(struct long_poll, 1);
-    *poll = (struct long_poll){
-        .request = request,
-        .question = question,
-        .gives_up_at = clock_ms() + (int64_t)wait * 1000,
-        .list_revision = floors_list_revision(request->worker->api->coherence->floors, question.list->name),
-        .turn = feed->turns};
-    request->state = poll;
-    request->free_state = g_free;
+    struct long_poll *poll = request_keep(request, g_new(struct long_poll, 1), g_free);
+    *poll = (struct long_poll){.request = request,
+                               .asked = asked,
+                               .gives_up_at = clock_ms() + (int64_t)wait * 1000,
+                               .list_revision = floors_list_revision(feed->floors, asked.list->name),
+                               .turn = feed->turns};
     request_park(request);
     if (feed->polls.length == 0)
         timer_start(feed->tick, TICK_MS);
@@ -218,12 +212,13 @@ void handle_changes(struct request *request) {
     query_next(feed);
 }
 
-struct feed *feed_new(const struct worker_context *worker) {
+struct feed *feed_new(const struct worker_context *worker, const struct api *api) {
     struct feed *feed = g_new(struct feed, 1);
     *feed = (struct feed){
-        .worker = worker,
+        .server = worker->server,
+        .floors = api->coherence->floors,
         .tick = evtimer_new(loop_base(worker->loop), on_tick, feed),
-        .call = {.pool = worker->api->queries, .origin = worker->loop, .run = read_page, .done = on_page},
+        .call = {.pool = api->queries, .origin = worker->loop, .run = read_page, .done = on_page},
         .body = g_string_new(NULL)};
     return feed;
 }

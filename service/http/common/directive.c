@@ -1,4 +1,4 @@
-#include "http/server/directive.h"
+#include "http/common/directive.h"
 
 #include <glib.h>
 #include <string.h>

@@ -1,36 +1,22 @@
-/* Changing prices: one by PUT or DELETE, many by PATCH. */
-#include "base/clock.h"
-#include "base/random.h"
-#include "base/text.h"
+#include "http/common/writes.h"
+
 #include "base/util.h"
-#include "http/routes/body.h"
-#include "http/routes/handlers.h"
-#include "http/routes/render.h"
-#include "http/server/directive.h"
-#include "write/revert.h"
 #include "write/writer.h"
 
 #include <inttypes.h>
 #include <sodium.h>
 #include <string.h>
 
-enum { MOST_ITEMS = 1000, IDEMPOTENCY_KEY_MAX = 255, BATCH_NAME_MAX = 64, POINTER_SIZE = 32 };
-
-struct pending {
-    struct request *request;
-    bool is_bulk;
-    struct write write;
-    struct edit edits[];
-};
+enum { IDEMPOTENCY_KEY_MAX = 255 };
 
 static void reply_other_redis(struct request *request) {
-    g_autoptr(GArray) lapsed = roster_list(request->worker->api->coherence->roster, ROSTER_BLOCKING_WRITES);
+    g_autoptr(GArray) blocking = roster_list(api_of(request)->coherence->roster, ROSTER_BLOCKING_WRITES);
     problem_reply(
         request, PROBLEM_UNAVAILABLE,
         "The instance %s has another PRICED_REDIS_URL or PRICED_REDIS_PREFIX and has lost touch with "
         "MySQL, so it could go on serving the old price. Nothing changed. Bring it back or, if it is "
         "gone, run `priced epoch`.",
-        lapsed->len ? g_array_index(lapsed, struct instance, 0).name : "that stopped last");
+        blocking->len ? g_array_index(blocking, struct instance, 0).name : "that stopped last");
 }
 
 void reply_write_failure(struct request *request, enum write_result result) {
@@ -91,12 +77,12 @@ static void describe_rejection(const struct edit *edit, struct faults *faults, c
         describe_imprecision(edit, faults, where);
 }
 
-static const char *item_pointer(char pointer[static POINTER_SIZE], size_t index) {
+const char *item_pointer(char pointer[static POINTER_SIZE], size_t index) {
     g_snprintf(pointer, POINTER_SIZE, "/prices/%zu", index);
     return pointer;
 }
 
-static void reply_rejection(const struct pending *pending) {
+static void reply_rejection(const struct pending_write *pending) {
     struct faults faults = {0};
     char pointer[POINTER_SIZE];
     for (size_t i = 0; i < pending->write.count; i++)
@@ -105,67 +91,14 @@ static void reply_rejection(const struct pending *pending) {
     faults_reply(&faults, pending->request);
 }
 
-static void reply_one(struct request *request, const struct edit *edit) {
-    if (edit->kind == EDIT_DELETE) {
-        request_reply(request, 204, NULL, NULL);
-        return;
-    }
-    int64_t now = clock_wall_ms();
-    GString *body = g_string_sized_new(256);
-    render_price(body, edit->key, &edit->after, now, RENDER_SALES);
-    request_reply_json(request, edit->outcome == EDIT_CREATED ? 201 : 200, body);
-    char etag[ETAG_SIZE];
-    struct quote quote = price_quote(&edit->after, now);
-    price_etag(&edit->after, &quote, etag);
-    request_add_header(request, "ETag", etag);
-}
-
-static void render_changes(GString *body, const struct write *write) {
-    int64_t now = clock_wall_ms();
-    TEXT_APPEND(body, ",\"changes\":[");
-    for (const struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
-        if (!edit_changes(edit))
-            continue;
-        render_comma(body);
-        g_string_append_c(body, '{');
-        render_change(body, edit->key, &edit->before, &edit->after, now);
-        g_string_append_c(body, '}');
-    }
-    g_string_append_c(body, ']');
-}
-
-static bool prefers_minimal(const struct request *request) {
-    struct directive directive;
-    for (const char *list = request->headers[HEADER_PREFER]; list && directive_next(&list, &directive);)
-        if (strcmp(directive.name, "return") == 0)
-            return strcmp(directive.value, "minimal") == 0;
-    return false;
-}
-
-static void reply_many(struct request *request, const struct write *write) {
-    size_t outcomes[EDIT_SKIPPED + 1] = {0};
-    for (size_t i = 0; i < write->count; i++)
-        outcomes[write->edits[i].outcome]++;
-    GString *body = g_string_new(NULL);
-    g_string_printf(body,
-                    "{\"batch\":\"%s\",\"dry_run\":%s,\"created\":%zu,\"updated\":%zu,\"unchanged\":%zu",
-                    write->author.batch, write->dry_run ? "true" : "false", outcomes[EDIT_CREATED],
-                    outcomes[EDIT_UPDATED], outcomes[EDIT_UNCHANGED]);
-    if (!prefers_minimal(request))
-        render_changes(body, write);
-    request_reply_json(request, 200, g_string_append_c(body, '}'));
-}
-
 static void on_written(struct write *write) {
-    const struct pending *pending = CONTAINER_OF(write, struct pending, write);
+    const struct pending_write *pending = CONTAINER_OF(write, struct pending_write, write);
     if (write->result == WRITE_REJECTED)
         reply_rejection(pending);
     else if (write->result != WRITE_OK)
         reply_write_failure(pending->request, write->result);
-    else if (pending->is_bulk)
-        reply_many(pending->request, write);
     else
-        reply_one(pending->request, write->edits);
+        pending->reply(pending->request, write);
     if (write->result == WRITE_OK && write->replayed)
         request_add_header(pending->request, "Idempotent-Replayed", "true");
 }
@@ -193,7 +126,7 @@ bool take_idempotency_key(struct request *request, const char *list, struct writ
     if (!write->idempotent)
         return true;
     const char *owner[] = {request->caller->name, key};
-    const char *meaning[] = {request->method,
+    const char *content[] = {request->method,
                              list,
                              request->segment,
                              request->params[PARAM_BATCH],
@@ -201,78 +134,29 @@ bool take_idempotency_key(struct request *request, const char *list, struct writ
                              request->headers[HEADER_IF_NONE_MATCH],
                              request->body ? request->body->str : NULL};
     hash_texts(write->key_hash, owner, G_N_ELEMENTS(owner));
-    hash_texts(write->request_hash, meaning, G_N_ELEMENTS(meaning));
+    hash_texts(write->request_hash, content, G_N_ELEMENTS(content));
     return true;
 }
 
-static struct pending *pending_new(struct request *request, size_t count) {
-    struct pending *pending = g_malloc0(sizeof *pending + count * sizeof(struct edit));
+struct pending_write *pending_write_new(struct request *request, size_t count, write_reply *reply) {
+    struct pending_write *pending = g_malloc0(sizeof *pending + count * sizeof(struct edit));
     pending->request = request;
+    pending->reply = reply;
     pending->write = (struct write){.edits = pending->edits,
                                     .count = count,
                                     .author = {.source = "api", .actor = request->caller->name},
                                     .texts = request_texts(request),
                                     .origin = request->worker->loop,
                                     .done = on_written};
-    request->state = pending;
-    request->free_state = g_free;
-    return pending;
+    return request_keep(request, pending, g_free);
 }
 
-static void submit(struct pending *pending) {
+void pending_write_submit(struct pending_write *pending) {
     struct request *request = pending->request;
     if (!take_idempotency_key(request, request->list->name, &pending->write))
         return;
     request_park(request);
-    writer_submit(request->worker->api->writer, &pending->write);
-}
-
-static void submit_one(struct pending *pending) {
-    pending->edits->if_match = pending->request->headers[HEADER_IF_MATCH];
-    pending->edits->if_none_match = pending->request->headers[HEADER_IF_NONE_MATCH];
-    submit(pending);
-}
-
-void handle_put(struct request *request) {
-    g_autoptr(cJSON) root = body_parse(request);
-    if (!root)
-        return;
-    struct faults faults = {0};
-    struct pending *pending = pending_new(request, 1);
-    body_edit(request, root, false, pending->edits, &faults, "");
-    if (!faults_reply(&faults, request))
-        submit_one(pending);
-}
-
-void handle_delete(struct request *request) {
-    struct pending *pending = pending_new(request, 1);
-    *pending->edits = (struct edit){.kind = EDIT_DELETE, .key = request->key};
-    submit_one(pending);
-}
-
-static const char *choose_batch(struct request *request) {
-    const char *given = request->params[PARAM_BATCH];
-    if (given && (!text_is_name(given, BATCH_NAME_MAX) || g_str_has_prefix(given, REVERT_PREFIX))) {
-        problem_reply(request, PROBLEM_BAD_PARAMETER,
-                      "\"batch\" must be 1 to %d letters, digits, dots, dashes or "
-                      "underscores, and not start with undo-.",
-                      BATCH_NAME_MAX);
-        return NULL;
-    }
-    g_autofree char *fresh = g_strdup_printf("bulk-%014" PRIx64, random_id());
-    return given ? given : g_string_chunk_insert(request_texts(request), fresh);
-}
-
-static void read_items(struct pending *pending, const cJSON *item, struct faults *faults) {
-    g_autoptr(GHashTable) seen = key_table_new();
-    char pointer[POINTER_SIZE];
-    for (size_t i = 0; item; item = item->next, i++) {
-        struct edit *edit = &pending->edits[i];
-        body_edit(pending->request, item, true, edit, faults, item_pointer(pointer, i));
-        if (edit->key.text && !g_hash_table_add(seen, &edit->key))
-            faults_add(faults, PROBLEM_INVALID_FIELD, pointer, "product_id", "Product \"%s\" is given twice.",
-                       key_id(edit->key));
-    }
+    writer_submit(api_of(request)->writer, &pending->write);
 }
 
 bool refuse_conditions(struct request *request) {
@@ -281,31 +165,4 @@ bool refuse_conditions(struct request *request) {
                       "If-Match and If-None-Match are for one price; in a bulk write, give each item an "
                       "\"if_version\".");
     return request->response != NULL;
-}
-
-void handle_patch(struct request *request) {
-    static const char *const names[] = {"prices", NULL};
-    if (refuse_conditions(request))
-        return;
-    bool dry_run;
-    const char *batch = request_switch(request, PARAM_DRY_RUN, &dry_run) ? choose_batch(request) : NULL;
-    g_autoptr(cJSON) root = batch ? body_parse(request) : NULL;
-    if (!root)
-        return;
-    const cJSON *items;
-    struct faults faults = {0};
-    size_t count = body_members(root, names, &items, &faults, "")
-                       ? body_array_size(items, "prices", MOST_ITEMS, &faults)
-                       : 0;
-    struct pending *pending = pending_new(request, count);
-    pending->is_bulk = true;
-    pending->write.dry_run = dry_run;
-    pending->write.author.batch = batch;
-    read_items(pending, count ? items->child : NULL, &faults);
-    if (faults_reply(&faults, request))
-        return;
-    if (count == 0)
-        reply_many(request, &pending->write);
-    else
-        submit(pending);
 }

@@ -1,8 +1,8 @@
 /* From a JSON body to checked values. Each call adds what is wrong to `faults`; `where` is a JSON pointer. */
 #pragma once
 
-#include "http/server/json.h"
-#include "http/server/request.h"
+#include "http/common/json.h"
+#include "http/server/problem.h"
 #include "price/edit.h"
 
 /* NULL, and the request is answered, if the body is not JSON. */

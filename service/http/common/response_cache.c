@@ -1,11 +1,14 @@
-#include "http/server/response_cache.h"
+#include "http/common/response_cache.h"
 
-#include "http/routes/render.h"
+#include "http/common/render.h"
+#include "http/server/server.h"
 
 #include <microhttpd.h>
 #include <string.h>
 
 enum {
+    MEMORY_SHARE = 16, /* the caches get a sixteenth of the memory budget */
+    MOST_MB_PER_WORKER = 16,
     TYPICAL_ANSWER_BYTES = 1024,
     RESPONSE_BYTES = 700, /* what libmicrohttpd allocates for a response with four headers, beside the body */
 };
@@ -48,8 +51,8 @@ static struct answer *answer_new(struct entry *entry, int64_t now, GString *scra
     return answer;
 }
 
-/* Within an epoch, a version belongs to one change of one product. The rest is for a past that changed
- * unseen. */
+/* The version and the epoch normally identify a price. The key and the price are compared too, in case
+ * MySQL was restored and no instance has noticed yet. */
 static bool answer_fits(const struct answer *answer, const struct entry *entry, int64_t now) {
     const struct entry *own = answer->entry;
     return now >= answer->from && now < answer->until &&
@@ -58,35 +61,33 @@ static bool answer_fits(const struct answer *answer, const struct entry *entry, 
              strcmp(own->key.text, entry->key.text) == 0 && price_equal(&own->price, &entry->price)));
 }
 
-/* The entry counts too, since an answer keeps it after the memory tier has let it go. */
+/* The entry counts too, since an answer keeps it after the memory tier has evicted it. */
 static size_t answer_bytes(const struct answer *answer) {
     return sizeof *answer + answer->entry->size + 2 * answer->length + RESPONSE_BYTES;
 }
 
-static void empty_slot(struct response_cache *response_cache, struct slot *slot) {
+static void empty_slot(struct response_cache *cache, struct slot *slot) {
     if (slot->answer)
-        response_cache->used -= answer_bytes(slot->answer);
+        cache->used -= answer_bytes(slot->answer);
     g_clear_pointer(&slot->answer, answer_free);
 }
 
-struct answer *response_cache_find(struct response_cache *response_cache, struct entry *entry,
-                                   int64_t wall_now) {
-    if (response_cache->slot_count == 0)
+struct answer *response_cache_find(struct response_cache *cache, struct entry *entry, int64_t wall_now) {
+    if (cache->slot_count == 0)
         return NULL;
-    struct slot *slot = &response_cache->slots[entry->key.hash % response_cache->slot_count];
+    struct slot *slot = &cache->slots[entry->key.hash % cache->slot_count];
     bool asked_twice = slot->last_asked == entry->key.hash;
     slot->last_asked = entry->key.hash;
     if (slot->cached_for == entry->key.hash && slot->answer && answer_fits(slot->answer, entry, wall_now))
         return slot->answer;
     if (!asked_twice)
         return NULL;
-    empty_slot(response_cache, slot);
-    while (response_cache->used > response_cache->budget)
-        empty_slot(response_cache,
-                   &response_cache->slots[response_cache->next_to_evict++ % response_cache->slot_count]);
+    empty_slot(cache, slot);
+    while (cache->used > cache->budget)
+        empty_slot(cache, &cache->slots[cache->next_to_evict++ % cache->slot_count]);
     slot->cached_for = entry->key.hash;
-    slot->answer = answer_new(entry, wall_now, response_cache->scratch);
-    response_cache->used += answer_bytes(slot->answer);
+    slot->answer = answer_new(entry, wall_now, cache->scratch);
+    cache->used += answer_bytes(slot->answer);
     return slot->answer;
 }
 
@@ -104,19 +105,24 @@ struct MHD_Response *answer_response(struct answer *answer, enum source source) 
     return *response;
 }
 
-struct response_cache *response_cache_new(size_t budget) {
-    size_t slot_count = budget / TYPICAL_ANSWER_BYTES;
-    struct response_cache *response_cache =
-        g_malloc0(sizeof *response_cache + slot_count * sizeof(struct slot));
-    response_cache->slot_count = slot_count;
-    response_cache->budget = budget - slot_count * sizeof(struct slot);
-    response_cache->scratch = g_string_new(NULL);
-    return response_cache;
+int64_t response_cache_total_mb(const struct settings *settings) {
+    return MIN(settings->memory_cache_mb / MEMORY_SHARE,
+               (int64_t)server_thread_count(settings) * MOST_MB_PER_WORKER);
 }
 
-void response_cache_free(struct response_cache *response_cache) {
-    for (size_t i = 0; i < response_cache->slot_count; i++)
-        g_clear_pointer(&response_cache->slots[i].answer, answer_free);
-    g_string_free(response_cache->scratch, TRUE);
-    g_free(response_cache);
+struct response_cache *response_cache_new(const struct settings *settings) {
+    size_t budget = ((size_t)response_cache_total_mb(settings) << 20) / server_thread_count(settings);
+    size_t slot_count = budget / TYPICAL_ANSWER_BYTES;
+    struct response_cache *cache = g_malloc0(sizeof *cache + slot_count * sizeof(struct slot));
+    cache->slot_count = slot_count;
+    cache->budget = budget - slot_count * sizeof(struct slot);
+    cache->scratch = g_string_new(NULL);
+    return cache;
+}
+
+void response_cache_free(struct response_cache *cache) {
+    for (size_t i = 0; i < cache->slot_count; i++)
+        g_clear_pointer(&cache->slots[i].answer, answer_free);
+    g_string_free(cache->scratch, TRUE);
+    g_free(cache);
 }

@@ -1,4 +1,4 @@
-/* cJSON, held to RFC 8259 and made to keep the text of numbers. */
+/* Parses with cJSON, but accepts only RFC 8259, and keeps the text of numbers so that amounts stay exact. */
 #pragma once
 
 #include <cJSON.h>

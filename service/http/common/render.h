@@ -20,5 +20,8 @@ void render_key(GString *out, struct key key);
 void render_change(GString *out, struct key key, const struct price *before, const struct price *after,
                    int64_t at);
 
+/* A JSON string, with any bytes that are not UTF-8 replaced; null for NULL. */
+void render_text(GString *out, const char *text);
+
 /* A comma, unless `out` ends where an array or an object opens. */
 void render_comma(GString *out);

@@ -1,4 +1,4 @@
-#include "http/routes/body.h"
+#include "http/common/body.h"
 
 #include "base/text.h"
 

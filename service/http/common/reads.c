@@ -1,0 +1,78 @@
+#include "http/common/reads.h"
+
+#include "base/text.h"
+#include "http/common/directive.h"
+#include "http/common/render.h"
+#include "read/reader.h"
+
+#include <string.h>
+
+enum { MOST_IDS = 250 };
+
+void reply_read_failure(struct request *request, enum read_failure failure) {
+    if (failure == READ_OVERLOADED)
+        problem_reply(request, PROBLEM_OVERLOADED, "Too many prices are waiting for MySQL; try again.");
+    else
+        problem_reply(request, PROBLEM_UNAVAILABLE,
+                      "No current copy is cached and MySQL did not answer; try again.");
+}
+
+/* A value that is not a number allows nothing, and one that is too large allows any age (RFC 9111, 1.2.2). */
+static int64_t max_stale_ms(const struct directive *directive) {
+    const char *value = directive->value;
+    if (value[strspn(value, "0123456789")])
+        return 0;
+    guint64 seconds = directive->has_value ? g_ascii_strtoull(value, NULL, 10) : G_MAXUINT64;
+    return (int64_t)MIN(seconds, G_MAXUINT32) * 1000;
+}
+
+/* no-cache reads the primary, so it needs a token, or anybody could overload MySQL. Browsers add it by
+ * themselves, so without a token it is ignored, not refused. Of conflicting directives, the strictest wins.
+ */
+static bool read_cache_control(struct request *request) {
+    bool no_cache = false;
+    int64_t stale_ms = INT64_MAX;
+    struct directive directive;
+    for (const char *list = request->headers[HEADER_CACHE_CONTROL]; directive_next(&list, &directive);) {
+        no_cache |= strcmp(directive.name, "no-cache") == 0;
+        if (strcmp(directive.name, "max-stale") == 0)
+            stale_ms = MIN(stale_ms, max_stale_ms(&directive));
+    }
+    request->read.max_stale_ms = no_cache || stale_ms == INT64_MAX ? 0 : stale_ms;
+    request->read.from_primary = no_cache && !access_is_anonymous(request);
+    return !request->read.from_primary || access_require(request, ACCESS_READ);
+}
+
+void start_read(struct request *request, struct read read) {
+    request->read = read;
+    if (request->headers[HEADER_CACHE_CONTROL] && !read.skip_memory && !read_cache_control(request))
+        return;
+    if (reader_read(api_of(request)->reader, &request->read, request->started_at_us / 1000))
+        read.done(&request->read);
+    else
+        request_park(request);
+}
+
+struct read_item *read_ids(struct request *request, const cJSON *ids, size_t *count, struct faults *faults) {
+    *count = body_array_size(ids, "ids", MOST_IDS, faults);
+    struct read_item *items = g_new(struct read_item, *count);
+    const cJSON *id = *count ? ids->child : NULL;
+    for (size_t i = 0; id; id = id->next, i++) {
+        const char *fault = body_key(request, id, &items[i].key);
+        g_autofree char *pointer = fault ? g_strdup_printf("/ids/%zu", i) : NULL;
+        if (fault)
+            faults_add(faults, PROBLEM_INVALID_FIELD, pointer, NULL, "A product id %s.", fault);
+    }
+    return items;
+}
+
+void render_missing(GString *out, const struct read *read) {
+    TEXT_APPEND(out, "\"missing\":[");
+    for (const struct read_item *item = read->items; item < read->items + read->count; item++) {
+        if (!item->entry->price.currency) {
+            render_comma(out);
+            text_append_json(out, key_id(item->key));
+        }
+    }
+    g_string_append_c(out, ']');
+}

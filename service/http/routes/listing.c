@@ -1,0 +1,59 @@
+/* GET /prices: every price of a list, a page at a time. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "http/common/paging.h"
+#include "http/common/render.h"
+#include "http/routes/routes.h"
+
+#include <sodium.h>
+#include <string.h>
+
+#define ID_ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
+
+static void add_price(void *context, struct key key, const struct price *price) {
+    struct page_query *query = context;
+    render_comma(query->body);
+    render_price(query->body, key, price, query->now, RENDER_SALES);
+    g_strlcpy(query->last_id, key_id(key), sizeof query->last_id);
+}
+
+/* A listing's "next" is the first page's cursor, a dot, and the last id. */
+static void append_next(GString *body, const struct page_query *query) {
+    char id[sodium_base64_ENCODED_LEN(PRODUCT_ID_MAX, ID_ENCODING)];
+    sodium_bin2base64(id, sizeof id, (const unsigned char *)query->last_id, strlen(query->last_id),
+                      ID_ENCODING);
+    g_string_append_c(body, '"');
+    paging_append_cursor(body, query->page.cursor);
+    g_string_append_printf(body, ".%s\"", id);
+}
+
+static bool parse_after(const char *text, struct page_query *query) {
+    size_t length;
+    return paging_take_cursor(&text, '.', &query->page.cursor) &&
+           sodium_base642bin((unsigned char *)query->last_id, PRODUCT_ID_MAX, text, strlen(text), NULL,
+                             &length, NULL, ID_ENCODING) == 0 &&
+           !product_id_fault(query->last_id, length);
+}
+
+static enum db_result read_prices(struct db_call *call, struct db *db) {
+    struct page_query *query = CONTAINER_OF(call, struct page_query, call);
+    struct page *page = &query->page;
+    GString *body = g_string_append(query->body, "{\"prices\":[");
+    page->on_price = add_price;
+    page->context = query;
+    query->now = clock_wall_ms();
+    enum db_result result = pages_read_prices(db, page, query->last_id);
+    g_string_append(body,
+                    page->has_more ? "],\"has_more\":true,\"next\":" : "],\"has_more\":false,\"next\":null");
+    if (page->has_more)
+        append_next(body, query);
+    TEXT_APPEND(body, ",\"changes_after\":\"");
+    paging_append_cursor(body, page->cursor);
+    TEXT_APPEND(body, "\"}");
+    return result;
+}
+
+void handle_listing(struct request *request) {
+    paging_start(request, parse_after, read_prices);
+}

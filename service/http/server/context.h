@@ -1,0 +1,48 @@
+/* What the HTTP server is given to serve, and what its threads share. */
+#pragma once
+
+#include "base/loop.h"
+#include "base/metrics.h"
+#include "base/settings.h"
+#include "price/lists.h"
+
+#include <stdatomic.h>
+
+/* ACCESS_PRICES is open to anyone, unless PRICED_PRIVATE_READS makes it the same as ACCESS_READ. */
+enum access { ACCESS_ANYONE, ACCESS_PRICES, ACCESS_READ, ACCESS_WRITE };
+
+struct request;
+
+struct route {
+    const char *method;                      /* GET takes HEAD too */
+    const char *path;                        /* with at most one {segment}; {id} is a product id */
+    void (*handle)(struct request *request); /* called once the caller is allowed and the body is in */
+    enum access access;
+    unsigned params; /* a bit for each `enum param` that it takes */
+    size_t most_body_bytes;
+    enum metric latency;
+};
+
+struct worker_context {
+    struct server_context *server;
+    struct loop *loop;
+    struct event *run_daemon; /* a timer that runs libmicrohttpd */
+    void *state;              /* from `state_new` */
+};
+
+struct server_context {
+    /* The caller sets these. Each worker calls `state_new` for the state that its handlers need. */
+    const struct settings *settings;
+    const struct price_lists *lists;
+    const struct tokens *tokens;
+    const struct route *routes; /* ends with a row that has no method */
+    void *(*state_new)(const struct worker_context *worker, const void *argument);
+    void (*state_free)(void *state);
+    const void *state_argument;
+
+    char *tls_cert, *tls_key; /* PEM text, or NULL */
+    atomic_bool draining;
+    atomic_uint connections;
+    atomic_uint handovers;          /* accepted connections that their workers have not yet taken */
+    atomic_size_t most_connections; /* for each worker */
+};
