@@ -32,7 +32,7 @@ struct edit {
     enum edit_kind kind;
 
     bool has_regular;
-    bool named_price; /* given as `price`, which may be a discount that was read and written back */
+    bool named_price; /* sent as `price`; refused during a sale, as it may be the sale price written back */
     money regular;
     const char *sales;                    /* NULL keeps them */
     const struct currency *currency;      /* NULL keeps it */
@@ -41,7 +41,7 @@ struct edit {
 
     const char *if_match, *if_none_match; /* header values, or NULL */
     bool has_if_version;
-    uint64_t if_version; /* 0 stands for "has no price", except in a restore, which names the tombstone */
+    uint64_t if_version; /* 0 means "has no price", but a restore gives the version of the deletion */
 
     /* Results. `after` is what was attempted when the outcome is EDIT_TOO_PRECISE. */
     enum edit_outcome outcome;

@@ -9,20 +9,21 @@
 struct entry {
     atomic_uint references;
     uint32_t size;
-    uint64_t epoch;     /* 0: from a server that no epoch vouches for yet */
-    uint64_t stamp;     /* "true as of this revision" */
+    uint64_t epoch;     /* 0 if it was read from a MySQL server whose epoch is not confirmed yet */
+    uint64_t stamp;     /* the copy was current at this revision of the change log */
     int64_t renew_at;   /* the soft expiry, in Unix milliseconds */
     struct price price; /* its texts live in `storage`, as does the key's */
     struct key key;
     char storage[];
 };
 
-/* What a request demands of a copy. */
+/* The oldest copy that a request may be answered with. */
 struct floor {
     uint64_t epoch, revision;
 };
 
-/* The one rule. Every copy is judged by it, whether from memory, from Redis or from a shared load. */
+/* Whether a copy is fresh enough. This is the only such rule: it judges every copy, whether from memory, from
+ * Redis or from a load that requests share. */
 static inline bool entry_passes(const struct entry *entry, struct floor floor) {
     return entry->epoch == floor.epoch && entry->stamp >= floor.revision;
 }
@@ -37,5 +38,5 @@ void entry_unref(struct entry *entry);
 /* The form in Redis: "epoch stamp renew_at record". lock.lua reads the first three. */
 void entry_append(GString *out, const struct entry *entry);
 
-/* NULL for anything else. */
+/* NULL for text that entry_append() did not write. */
 struct entry *entry_parse(struct key key, const char *text);

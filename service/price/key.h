@@ -10,7 +10,7 @@ enum { PRODUCT_ID_MAX = 128, LIST_NAME_MAX = 32, KEY_SIZE = LIST_NAME_MAX + 1 + 
 /* A view: `text` belongs to whatever holds the key. */
 struct key {
     const char *text; /* "list:id" */
-    uint64_t hash;    /* keyed per process, so that nobody can aim at one slot */
+    uint64_t hash;    /* with a secret of this process, so that clients cannot choose ids that collide */
     uint16_t length;
     uint16_t list_length;
 };

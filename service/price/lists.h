@@ -22,5 +22,6 @@ const struct price_list *price_lists_find(const struct price_lists *lists, const
 /* "list:currency,...", for the lists that have a currency. Free with g_free(). */
 char *price_lists_describe(const struct price_lists *lists);
 
-/* NULL, or in words the first list that has another currency in such a description. Free with g_free(). */
+/* Compares with another instance's price_lists_describe(). Returns a message about the first list whose
+ * currency differs, or NULL. Free with g_free(). */
 char *price_lists_differ(const struct price_lists *lists, const char *description);

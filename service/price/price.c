@@ -48,6 +48,7 @@ void price_etag(const struct price *price, const struct quote *quote, char etag[
 bool etag_listed(const char *header, const char *etag, bool weak) {
     if (strcmp(header, "*") == 0)
         return true;
+    /* A slash before the tag is the end of W/, which only a weak comparison accepts. */
     for (const char *found = header; (found = strstr(found, etag)); found++)
         if (weak || found == header || found[-1] != '/')
             return true;

@@ -19,7 +19,7 @@ struct quote {
     money amount;
     bool in_sale;         /* a sale is running, even if it is not the lower price */
     int64_t sale_ends_at; /* SALE_NO_END unless a sale with an end sets the amount */
-    unsigned boundaries;  /* starts and ends passed */
+    unsigned boundaries;  /* how many sale starts and ends have passed; part of the ETag */
     int64_t from, until;
 };
 
