@@ -1,24 +1,6 @@
 #include "cli/answer.h"
 
-cJSON *answer_field(const cJSON *object, const char *name) {
-    return cJSON_GetObjectItemCaseSensitive(object, name);
-}
-
-const char *answer_text(const cJSON *object, const char *name) {
-    const char *text = cJSON_GetStringValue(answer_field(object, name));
-    return text ? text : "";
-}
-
-uint64_t answer_number(const cJSON *object, const char *name) {
-    double number = cJSON_GetNumberValue(answer_field(object, name));
-    return number > 0 && number < 0x1p63 ? (uint64_t)number : 0;
-}
-
-bool answer_flag(const cJSON *object, const char *name) {
-    return cJSON_IsTrue(answer_field(object, name));
-}
-
-/* cJSON prints 15 digits when they come close, and a version has 16. */
+/* cJSON may round a number to 15 digits, but a version has 16. So numbers are turned into text first. */
 static void spell_out_numbers(cJSON *value) {
     if (cJSON_IsNumber(value)) {
         value->type = cJSON_Raw;
@@ -38,14 +20,14 @@ void answer_print(FILE *out, const cJSON *value) {
 
 char *answer_describe_sales(const cJSON *price) {
     GString *out = g_string_new(NULL);
-    const cJSON *sales = answer_field(price, "sales");
+    const cJSON *sales = field_of(price, "sales");
     const cJSON *sale;
     cJSON_ArrayForEach(sale, sales) {
-        g_string_append_printf(out, "%s%s", out->len ? ", " : "", answer_text(sale, "price"));
-        if (*answer_text(sale, "starts_at"))
-            g_string_append_printf(out, " from %s", answer_text(sale, "starts_at"));
-        if (*answer_text(sale, "ends_at"))
-            g_string_append_printf(out, " until %s", answer_text(sale, "ends_at"));
+        g_string_append_printf(out, "%s%s", out->len ? ", " : "", field_text(sale, "price"));
+        if (*field_text(sale, "starts_at"))
+            g_string_append_printf(out, " from %s", field_text(sale, "starts_at"));
+        if (*field_text(sale, "ends_at"))
+            g_string_append_printf(out, " until %s", field_text(sale, "ends_at"));
     }
     return g_string_free(out, FALSE);
 }
@@ -54,6 +36,6 @@ char *answer_describe_price(const cJSON *price) {
     if (!cJSON_IsObject(price))
         return g_strdup("-");
     g_autofree char *sales = answer_describe_sales(price);
-    return g_strdup_printf("%s %s%s%s", answer_text(price, "regular_price"), answer_text(price, "currency"),
+    return g_strdup_printf("%s %s%s%s", field_text(price, "regular_price"), field_text(price, "currency"),
                            *sales ? ", sale " : "", sales);
 }

@@ -142,11 +142,3 @@ int command_run(const struct usage *usage, void *flags, int argc, char **argv) {
     free_flags(usage->flags);
     return (int)exit_code;
 }
-
-bool command_read_zone(const char *name, GTimeZone **zone) {
-    *zone = name ? g_time_zone_new_identifier(name) : NULL;
-    if (name && !*zone)
-        terminal_fail(EXIT_CODE_USAGE, "--timezone: \"%s\" is not a zone like Europe/Berlin, UTC or +08:00",
-                      name);
-    return *zone || !name;
-}

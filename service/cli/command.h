@@ -31,9 +31,6 @@ struct usage {
 /* Reads the command line, and calls `usage->run` with `flags`. Prints the help and exits on --help. */
 int command_run(const struct usage *usage, void *flags, int argc, char **argv);
 
-/* For the value of --timezone, which may be NULL. False after saying why. */
-G_GNUC_WARN_UNUSED_RESULT bool command_read_zone(const char *name, GTimeZone **zone);
-
 int get_main(int argc, char **argv);
 int set_main(int argc, char **argv);
 int delete_main(int argc, char **argv);

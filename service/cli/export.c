@@ -10,29 +10,30 @@
 
 struct export {
     FILE *out;
-    bool json, begun;
+    bool json, has_header;
     struct progress progress;
 };
 
-/* Put off until the service has answered, so that a refused export does not look like an empty list. */
-static void begin(struct export *export) {
-    if (!export->begun && !export->json)
+/* The header waits for the service's first answer, so that a refused export does not look like an empty list.
+ */
+static void write_header(struct export *export) {
+    if (!export->has_header && !export->json)
         fputs("product_id,regular_price,currency,sale_price,sale_starts_at,sale_ends_at\n", export->out);
-    export->begun = true;
+    export->has_header = true;
 }
 
 /* One row for each sale, or one row. */
 static void write_rows(FILE *out, const cJSON *price) {
-    const char *id = answer_text(price, "product_id");
+    const char *id = field_text(price, "product_id");
     g_autofree char *cell = g_strconcat(cell_id_needs_guard(cell_of(id)) ? "'" : "", id, NULL);
-    const cJSON *sale = cJSON_GetArrayItem(answer_field(price, "sales"), 0);
+    const cJSON *sale = cJSON_GetArrayItem(field_of(price, "sales"), 0);
     do {
         if (cell[strcspn(cell, ",;|\" ")])
             csv_fwrite(out, cell, strlen(cell));
         else
             fputs(cell, out);
-        fprintf(out, ",%s,%s,%s,%s,%s\n", answer_text(price, "regular_price"), answer_text(price, "currency"),
-                answer_text(sale, "price"), answer_text(sale, "starts_at"), answer_text(sale, "ends_at"));
+        fprintf(out, ",%s,%s,%s,%s,%s\n", field_text(price, "regular_price"), field_text(price, "currency"),
+                field_text(sale, "price"), field_text(sale, "starts_at"), field_text(sale, "ends_at"));
     } while (sale && (sale = sale->next));
 }
 
@@ -42,7 +43,7 @@ static enum exit_code cannot_write(const char *path) {
 
 static enum exit_code write_price(void *context, const cJSON *price) {
     struct export *export = context;
-    begin(export);
+    write_header(export);
     if (export->json)
         answer_print(export->out, price);
     else
@@ -55,10 +56,11 @@ static enum exit_code write_price(void *context, const cJSON *price) {
 static enum exit_code export_to(const struct command *command, FILE *out) {
     struct export export = {
         .out = out, .json = command->json, .progress.label = isatty(fileno(out)) ? NULL : "Exporting"};
-    enum exit_code exit_code = remote_walk(command->remote, "/prices", "prices", 0, write_price, &export);
+    enum exit_code exit_code =
+        remote_each_item(command->remote, "/prices", "prices", 0, write_price, &export);
     progress_clear();
     if (exit_code == EXIT_CODE_OK)
-        begin(&export);
+        write_header(&export);
     return exit_code;
 }
 
@@ -67,17 +69,18 @@ static enum exit_code export_to_file(const struct command *command, const char *
     struct stat previous = {.st_mode = S_IFREG | 0666};
     if (lstat(path, &previous) == 0 && !S_ISREG(previous.st_mode))
         return terminal_fail(EXIT_CODE_REFUSED, "%s is not a regular file; redirect the output to it", path);
-    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(draft, O_WRONLY, (int)(previous.st_mode & 0666));
+    g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
+    int descriptor = g_mkstemp_full(temporary, O_WRONLY, (int)(previous.st_mode & 0666));
     FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (!out)
         return cannot_write(path);
     enum exit_code exit_code = export_to(command, out);
-    if (exit_code == EXIT_CODE_OK && (fflush(out) != 0 || fsync(descriptor) != 0 || rename(draft, path) != 0))
+    if (exit_code == EXIT_CODE_OK &&
+        (fflush(out) != 0 || fsync(descriptor) != 0 || rename(temporary, path) != 0))
         exit_code = cannot_write(path);
     fclose(out);
     if (exit_code != EXIT_CODE_OK)
-        unlink(draft);
+        unlink(temporary);
     return exit_code;
 }
 

@@ -1,120 +1,75 @@
-/* priced import: read the file, check it here, check it with the service, and only then write. */
-#include "base/text.h"
-#include "cli/batch_name.h"
+/* priced import: runs the importer on a local file, and prints what it finds. */
 #include "cli/command.h"
+#include "cli/unfinished.h"
 #include "cli/upload.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <math.h>
+#include <unistd.h>
 
-enum { DEFAULT_SHOWN = 50, BATCH_LONGEST = 64 };
+enum { FAULTS_ON_A_TERMINAL = 50 };
 
-struct import {
-    char *currency, *encoding, *decimal_mark, *zone, *date_order, *batch;
-    gboolean dry_run;
-    int shown;
-    struct plan_options options;
-};
-
-static bool refuse_flag(const char *message) {
-    terminal_fail(EXIT_CODE_USAGE, "%s", message);
-    return false;
+static bool too_many_to_show(const struct import_report *report) {
+    return report->faults > FAULTS_ON_A_TERMINAL && isatty(STDERR_FILENO);
 }
 
-static bool is_one_of(const char *text, const char *word, const char *other) {
-    return text && (cell_is(cell_of(text), word) || cell_is(cell_of(text), other));
+static void print_finding(struct import_report *report, enum finding finding, unsigned line,
+                          const char *message) {
+    if (finding == FINDING_FAULT && too_many_to_show(report))
+        return;
+    const char *program = finding == FINDING_ERROR ? "priced: " : "";
+    if (line)
+        terminal_note("%sline %u: %s", program, line, message);
+    else
+        terminal_note("%s%s", program, message);
 }
 
-static bool read_flags(struct import *import) {
-    struct plan_options *options = &import->options;
-    /* Converting would also validate the columns that are not used. */
-    options->encoding = is_one_of(import->encoding, "UTF-8", "UTF8") ? NULL : import->encoding;
-    options->currency_source = "--currency";
-    options->currency = import->currency ? currency_find(import->currency, strlen(import->currency)) : NULL;
-    if (import->currency && !options->currency)
-        return refuse_flag("--currency takes an ISO 4217 code such as EUR");
-
-    if (is_one_of(import->decimal_mark, "point", "."))
-        options->decimal_mark = '.';
-    else if (is_one_of(import->decimal_mark, "comma", ","))
-        options->decimal_mark = ',';
-    else if (import->decimal_mark)
-        return refuse_flag("--decimal-mark takes point or comma");
-
-    if (is_one_of(import->date_order, "dmy", "day"))
-        options->calendar.order = DATE_DAY_FIRST;
-    else if (is_one_of(import->date_order, "mdy", "month"))
-        options->calendar.order = DATE_MONTH_FIRST;
-    else if (import->date_order)
-        return refuse_flag("--date-order takes dmy or mdy");
-
-    if (import->batch && !text_is_name(import->batch, BATCH_LONGEST))
-        return refuse_flag("--batch takes up to 64 letters, digits, dots, dashes or underscores");
-    return command_read_zone(import->zone, &options->calendar.zone);
+static void print_fault_count(const struct import_report *report) {
+    if (too_many_to_show(report))
+        terminal_note("These are the first %d. Add 2>faults.txt to get them all.", FAULTS_ON_A_TERMINAL);
+    terminal_fail(EXIT_CODE_REFUSED, "the file has %" PRIu64 " fault%s; nothing was imported", report->faults,
+                  terminal_plural(report->faults));
 }
 
-/* A named list has one currency. That of `default` only stands in for a missing one. */
-static enum exit_code learn_currency(const struct command *command, struct plan_options *options) {
-    g_autoptr(cJSON) status = NULL;
-    enum exit_code exit_code = remote_call(
-        command->remote, (struct exchange){.method = "GET", .path = "/status", .any_list = true}, &status);
-    if (exit_code != EXIT_CODE_OK)
-        return exit_code;
-    const cJSON *list = cJSON_GetArrayItem(answer_field(status, "lists"), 0);
-    while (list && strcmp(answer_text(list, "name"), command->list) != 0)
-        list = list->next;
-    if (!list)
-        return terminal_fail(EXIT_CODE_REFUSED, "there is no list \"%s\"; `priced status` shows the lists",
-                             command->list);
-    const char *code = answer_text(list, "currency");
-    options->likely = currency_find(code, strlen(code));
-    if (strcmp(command->list, "default") != 0) {
-        if (options->currency && options->currency != options->likely)
-            return terminal_fail(EXIT_CODE_REFUSED, "--currency says %s, but the list %s is in %s",
-                                 options->currency->code, command->list, code);
-        options->currency = options->likely;
-        options->currency_source = "the list";
-    }
-    options->column_options.currency = options->currency;
-    return EXIT_CODE_OK;
+static void add_to_table(void *item, void *table) {
+    const struct move *move = item;
+    g_autofree char *before = answer_describe_price(field_of(move->change, "old"));
+    g_autofree char *after = answer_describe_price(field_of(move->change, "new"));
+    table_add(table, "%s", move->id);
+    if (isnan(move->ratio))
+        table_add(table, "%s", move->size > 0 ? "currency" : "new");
+    else if (isinf(move->ratio))
+        table_add(table, "was free");
+    else
+        table_add(table, "%+.1f%%", (move->ratio - 1) * 100);
+    table_add(table, "%s", before);
+    table_add(table, "%s", after);
 }
 
-static enum exit_code note_price(void *found, G_GNUC_UNUSED const cJSON *price) {
-    *(bool *)found = true;
-    return EXIT_CODE_OK;
+static void print_preview(const struct import *import) {
+    struct table *table = table_new("PRODUCT\tMOVE\tOLD\tNEW");
+    g_sequence_foreach(import->preview->moves, add_to_table, table);
+    table_finish(table);
+    uint64_t changes = import->tally.created + import->tally.updated;
+    if (changes > import->preview->limit)
+        printf("and %" PRIu64 " more; --show N lists them\n", changes - import->preview->limit);
 }
 
-/* The service can only object because of a price that it has, or one that it lacks and the file relies on.
- * So the first import into a list needs no dry run. */
-static enum exit_code check(struct upload *upload, struct preview *preview) {
-    if (preview || !upload->self_reliant)
-        return upload_check(upload, preview);
-    bool has_prices = false;
-    enum exit_code exit_code = remote_walk(upload->remote, "/prices", "prices", 1, note_price, &has_prices);
-    return exit_code == EXIT_CODE_OK && has_prices ? upload_check(upload, NULL) : exit_code;
-}
-
-/* `batch` is NULL if there is nothing to undo, and `preview` unless this is a dry run. */
-static void report(const struct command *command, const struct upload *upload, const char *batch,
-                   const struct preview *preview) {
-    const struct tally *tally = &upload->tally;
-    const struct plan *plan = upload->plan;
+/* `batch` is NULL if there is nothing to undo. */
+static void print_summary(const struct command *command, const struct import *import, const char *batch) {
     if (command->json) {
-        g_autoptr(cJSON) summary = cJSON_CreateObject();
-        cJSON_AddItemToObject(summary, "batch", batch ? cJSON_CreateString(batch) : cJSON_CreateNull());
-        cJSON_AddBoolToObject(summary, "dry_run", preview != NULL);
-        cJSON_AddNumberToObject(summary, "created", (double)tally->created);
-        cJSON_AddNumberToObject(summary, "updated", (double)tally->updated);
-        cJSON_AddNumberToObject(summary, "unchanged", (double)tally->unchanged);
-        cJSON_AddNumberToObject(summary, "skipped", (double)plan->without_price);
-        cJSON_AddNumberToObject(summary, "filtered", (double)plan->filtered);
-        if (preview)
-            cJSON_AddItemToObject(summary, "changes", preview_to_json(preview));
+        g_autoptr(cJSON) summary = import_summary(import, batch);
         answer_print(stdout, summary);
         return;
     }
+    if (import->preview)
+        print_preview(import);
+    const struct import_tally *tally = &import->tally;
+    const struct plan *plan = &import->plan;
     printf("%s: %" PRIu64 " created, %" PRIu64 " updated, %" PRIu64 " unchanged; %" PRIu64
            " row%s skipped for having no price",
-           preview ? "Dry run, nothing written" : "Imported", tally->created, tally->updated,
+           import->preview ? "Dry run, nothing written" : "Imported", tally->created, tally->updated,
            tally->unchanged, plan->without_price, terminal_plural(plan->without_price));
     if (plan->filtered)
         printf(", %" PRIu64 " left out by --where", plan->filtered);
@@ -123,23 +78,22 @@ static void report(const struct command *command, const struct upload *upload, c
         printf("To undo it: priced revert %s\n", batch);
 }
 
-static enum exit_code write_batch(const struct command *command, const struct import *import,
-                                  struct upload *upload) {
-    g_autofree char *batch = import->batch ? g_strdup(import->batch) : batch_find_unfinished(upload->digest);
+static enum exit_code write_batch(const struct command *command, struct import *import) {
+    const char *named = import->options->batch;
+    g_autofree char *batch = named ? g_strdup(named) : unfinished_find(import->batch_prefix);
     bool continues = batch != NULL;
     if (!continues)
-        batch = batch_new_name(upload->digest);
-    if (continues || upload->tally.unchanged < upload->products)
-        terminal_note("%s batch %s", continues && !import->batch ? "Finishing the interrupted" : "Writing",
-                      batch);
+        batch = import_new_batch_name(import);
+    if (continues || import->tally.unchanged < import->products)
+        terminal_note("%s batch %s", continues && !named ? "Finishing the interrupted" : "Writing", batch);
     if (!continues)
-        batch_begin(batch);
+        unfinished_add(batch);
 
-    enum exit_code exit_code = upload_write(upload, batch);
+    enum exit_code exit_code = upload_write(command->remote, import, batch);
     if (exit_code == EXIT_CODE_OK) {
-        batch_forget(batch);
-        report(command, upload, continues || upload->wrote ? batch : NULL, NULL);
-    } else if (upload->wrote || (upload->parts->len > 1 && exit_code != EXIT_CODE_DENIED)) {
+        unfinished_remove(batch);
+        print_summary(command, import, continues || import->wrote ? batch : NULL);
+    } else if (import->wrote || (import->parts->len > 1 && exit_code != EXIT_CODE_DENIED)) {
         exit_code = terminal_fail(EXIT_CODE_UNFINISHED,
                                   "the import is not complete. Run it again to finish it, or undo what was "
                                   "written: priced revert %s",
@@ -148,75 +102,67 @@ static enum exit_code write_batch(const struct command *command, const struct im
     return exit_code;
 }
 
-static enum exit_code send_plan(const struct command *command, const struct import *import,
-                                struct plan *plan) {
-    struct upload upload;
-    upload_init(&upload, command->remote, plan, command->list);
-    struct preview *preview = import->dry_run ? preview_new((size_t)import->shown) : NULL;
-    enum exit_code exit_code = plan->faults ? EXIT_CODE_REFUSED : check(&upload, preview);
-    if (plan->faults) {
-        plan_report_faults(plan);
-        exit_code = EXIT_CODE_REFUSED;
-    } else if (upload.products == 0 && plan->without_price + plan->filtered > 0) {
-        exit_code = terminal_fail(EXIT_CODE_REFUSED, "no row%s has a price; nothing was imported",
-                                  plan->filtered ? " that --where picks" : "");
-    } else if (exit_code == EXIT_CODE_OK && !preview) {
-        exit_code = write_batch(command, import, &upload);
-    } else if (exit_code == EXIT_CODE_OK) {
-        uint64_t changes = upload.tally.created + upload.tally.updated;
-        if (!command->json)
-            preview_print(preview);
-        if (!command->json && changes > (uint64_t)import->shown)
-            printf("and %" PRIu64 " more; --show N lists them\n", changes - (uint64_t)import->shown);
-        report(command, &upload, NULL, preview);
-    }
-    if (preview)
-        preview_free(preview);
-    upload_clear(&upload);
-    return exit_code;
-}
-
-static enum exit_code import_file(const struct command *command, void *flags) {
-    struct import *import = flags;
-    import->options.path = command->operands[0];
-    import->options.list = command->list;
-    if (!read_flags(import))
-        return EXIT_CODE_USAGE;
-    G_GNUC_UNUSED g_autoptr(GTimeZone) zone = import->options.calendar.zone;
-    enum exit_code exit_code = learn_currency(command, &import->options);
+static enum exit_code check_and_write(const struct command *command, struct import *import) {
+    enum exit_code exit_code = upload_check(command->remote, import);
+    if (import->plan.report->faults)
+        print_fault_count(import->plan.report);
     if (exit_code != EXIT_CODE_OK)
         return exit_code;
-    struct plan plan;
-    exit_code = plan_read(&plan, &import->options) ? send_plan(command, import, &plan) : EXIT_CODE_REFUSED;
-    plan_clear(&plan);
+    if (!import->options->dry_run)
+        return write_batch(command, import);
+    print_summary(command, import, NULL);
+    return EXIT_CODE_OK;
+}
+
+/* Asks the service for the list's currency. */
+static enum exit_code look_up_list(const struct command *command, struct import_options *options,
+                                   struct import_report *report) {
+    g_autoptr(cJSON) status = NULL;
+    enum exit_code exit_code = remote_call(
+        command->remote, (struct exchange){.method = "GET", .path = "/status", .omit_list = true}, &status);
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
+    const cJSON *list = cJSON_GetArrayItem(field_of(status, "lists"), 0);
+    while (list && strcmp(field_text(list, "name"), command->list) != 0)
+        list = list->next;
+    if (!list)
+        return terminal_fail(EXIT_CODE_REFUSED, "there is no list \"%s\"; `priced status` shows the lists",
+                             command->list);
+    bool agrees = import_options_set_list(options, command->list, field_text(list, "currency"), report);
+    return agrees ? EXIT_CODE_OK : EXIT_CODE_REFUSED;
+}
+
+static enum exit_code import_file(const struct command *command, void *options) {
+    struct import_report report = {.add = print_finding};
+    if (!import_options_parse(options, &report))
+        return EXIT_CODE_USAGE;
+    enum exit_code exit_code = look_up_list(command, options, &report);
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
+    const char *path = command->operands[0];
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
+    if (!file)
+        return terminal_fail(EXIT_CODE_REFUSED, "cannot read %s: %s", path, g_strerror(errno));
+    struct import import;
+    bool readable = import_read(&import, options, file, path, &report);
+    if (file != stdin)
+        fclose(file);
+    exit_code = readable ? check_and_write(command, &import) : EXIT_CODE_REFUSED;
+    import_clear(&import);
     return exit_code;
 }
 
 int import_main(int argc, char **argv) {
-    struct import import = {.shown = DEFAULT_SHOWN};
-    char **names = import.options.column_options.names;
-    const GOptionEntry flags[] = {
-        FLAG_SWITCH("dry-run", &import.dry_run, "Write nothing; show what would change, largest moves first"),
-        FLAG_COUNT("show", &import.shown, "How many changes a dry run lists [50]"),
-        FLAG_TEXT("currency", &import.currency, "CODE", "The currency of every row"),
-        FLAG_TEXT("id-column", &names[ROLE_ID], "NAME", "The column of product ids"),
-        FLAG_TEXT("price-column", &names[ROLE_PRICE], "NAME", "The column of regular prices"),
-        FLAG_TEXT("currency-column", &names[ROLE_CURRENCY], "NAME", "The column of currencies"),
-        FLAG_TEXT("sale-price-column", &names[ROLE_SALE_PRICE], "NAME", "The column of sale prices"),
-        FLAG_TEXT("sale-start-column", &names[ROLE_SALE_START], "NAME", "The column of sale starts"),
-        FLAG_TEXT("sale-end-column", &names[ROLE_SALE_END], "NAME", "The column of sale ends"),
-        FLAG_TEXT("compare-at-column", &names[ROLE_FORMER_PRICE], "NAME",
-                  "The column of struck-through prices"),
-        FLAG_SWITCH("ignore-sales", &import.options.column_options.ignore_sales,
-                    "Read no sale columns; products keep their sales"),
-        FLAG_TEXTS("where", &import.options.conditions, "COLUMN=VALUE",
-                   "Take only these rows; may be repeated"),
-        FLAG_TEXT("decimal-mark", &import.decimal_mark, "point|comma", "Settles numbers such as 1,299"),
-        FLAG_TEXT("timezone", &import.zone, "ZONE", "The zone of sale dates without an offset"),
-        FLAG_TEXT("date-order", &import.date_order, "dmy|mdy", "Settles dates such as 01/02/2027"),
-        FLAG_TEXT("encoding", &import.encoding, "NAME", "The file's encoding, as iconv names it [UTF-8]"),
-        FLAG_TEXT("batch", &import.batch, "NAME", "Name the batch, or add to one"),
-        {0}};
+    struct import_options options = IMPORT_DEFAULTS;
+    g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(GOptionEntry)); /* ends with a zeroed row */
+    for (const struct import_option *option = import_option_table; option->name; option++) {
+        GOptionEntry flag = {.long_name = option->name,
+                             .arg = option->type,
+                             .arg_data = (char *)&options + option->offset,
+                             .description = option->help,
+                             .arg_description = option->placeholder};
+        g_array_append_val(flags, flag);
+    }
     const struct usage usage = {
         .operands = "FILE",
         .description =
@@ -225,7 +171,9 @@ int import_main(int argc, char **argv) {
             "import is interrupted, run it again.",
         .least = 1,
         .most = 1,
-        .flags = flags,
+        .flags = (const GOptionEntry *)(void *)flags->data,
         .run = import_file};
-    return command_run(&usage, &import, argc, argv);
+    int exit_code = command_run(&usage, &options, argc, argv);
+    import_options_clear(&options);
+    return exit_code;
 }

@@ -1,5 +1,6 @@
 #include "cli/remote.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/random.h"
 
@@ -14,7 +15,7 @@ struct remote {
     char *base;  /* the URL without a final slash */
     char *shown; /* the same without a password */
     CURLM *multi;
-    bool reached; /* something has answered, so the URL is right and a lost connection may come back */
+    bool reached; /* a request has been sent, so the URL is right and a failed connection is worth a retry */
 };
 
 /* One request, through all its attempts. */
@@ -76,13 +77,13 @@ static void transfer_start(struct remote *remote, struct transfer *transfer) {
     struct exchange *exchange = &transfer->exchange;
     g_autoptr(GString) url = g_string_new(remote->base);
     g_string_append(url, exchange->path);
-    if (options->list && !exchange->any_list) {
+    if (options->list && !exchange->omit_list) {
         g_string_append(url, strchr(exchange->path, '?') ? "&list=" : "?list=");
         g_string_append_uri_escaped(url, options->list, NULL, FALSE);
     }
     if (options->token)
         add_header(transfer, "Authorization: Bearer %s", options->token);
-    if (exchange->once)
+    if (exchange->has_idempotency_key)
         add_header(transfer, "Idempotency-Key: %" PRIx64 "-%" PRIx64, random_id(), random_id());
     if (exchange->minimal)
         add_header(transfer, "Prefer: return=minimal");
@@ -105,7 +106,7 @@ static void transfer_start(struct remote *remote, struct transfer *transfer) {
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "priced/" PRICED_VERSION);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)options->timeout_seconds);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->trouble);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->error);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer->received);
     curl_easy_setopt(curl, CURLOPT_PRIVATE, transfer);
@@ -120,19 +121,20 @@ static void transfer_clear(struct transfer *transfer) {
     *transfer = (struct transfer){0};
 }
 
-/* A proxy's error page may have the same status as one of priced's, but promises nothing. */
+/* A proxy's error page may have the same status as one of priced's, but does not say whether a write was
+ * applied. */
 static bool is_priced_problem(const cJSON *answer) {
-    return g_str_has_prefix(answer_text(answer, "type"), "urn:priced:problem:");
+    return g_str_has_prefix(field_text(answer, "type"), "urn:priced:problem:");
 }
 
 static void transfer_read_answer(struct transfer *transfer, CURLcode result) {
     struct exchange *exchange = &transfer->exchange;
     cJSON_Delete(exchange->answer);
     exchange->answer = cJSON_Parse(transfer->received->str);
-    if (result != CURLE_OK && !*exchange->trouble)
-        g_strlcpy(exchange->trouble, curl_easy_strerror(result), sizeof exchange->trouble);
+    if (result != CURLE_OK && !*exchange->error)
+        g_strlcpy(exchange->error, curl_easy_strerror(result), sizeof exchange->error);
     if (exchange->status / 100 == 2 && exchange->status != 204 && !cJSON_IsObject(exchange->answer)) {
-        g_strlcpy(exchange->trouble, "the answer is not JSON; is that priced?", sizeof exchange->trouble);
+        g_strlcpy(exchange->error, "the answer is not JSON; is that priced?", sizeof exchange->error);
         exchange->status = 0;
     }
 }
@@ -143,8 +145,8 @@ static bool leaves_outcome_open(const struct exchange *exchange) {
     return exchange->status == 0 || exchange->status >= 500;
 }
 
-/* Takes in the end of an attempt. True if there is to be another. */
-static bool transfer_retries(struct remote *remote, struct transfer *transfer, CURLcode result) {
+/* Records how an attempt ended. True if it has scheduled another. */
+static bool transfer_end_attempt(struct remote *remote, struct transfer *transfer, CURLcode result) {
     struct exchange *exchange = &transfer->exchange;
     long status = 0;
     long sent = 0;
@@ -158,11 +160,12 @@ static bool transfer_retries(struct remote *remote, struct transfer *transfer, C
     transfer_read_answer(transfer, result);
     exchange->outcome_unknown |= exchange->writes && sent > 0 && leaves_outcome_open(exchange);
 
-    bool passing = status ? status == 429 || (status >= 502 && status <= 504) : remote->reached;
-    if (!passing || transfer->retries >= remote->options.retries)
+    bool transient = status ? status == 429 || (status >= 502 && status <= 504) : remote->reached;
+    if (!transient || transfer->retries >= remote->options.retries)
         return false;
-    int64_t pause = MAX((int64_t)FIRST_PAUSE_MS << MIN(transfer->retries, 8), MIN(asked_seconds, 60) * 1000);
-    transfer->retry_at = clock_ms() + MIN(pause, LONGEST_PAUSE_MS) + random_up_to(FIRST_PAUSE_MS);
+    int64_t pause = MAX(backoff_ms((unsigned)transfer->retries, FIRST_PAUSE_MS, LONGEST_PAUSE_MS),
+                        CLAMP(asked_seconds, 0, LONGEST_PAUSE_MS / 1000) * 1000);
+    transfer->retry_at = clock_ms() + pause + random_up_to(FIRST_PAUSE_MS);
     transfer->retries++;
     g_string_truncate(transfer->received, 0);
     return true;
@@ -177,7 +180,7 @@ static bool collect(struct remote *remote, const struct pipeline *pipeline, enum
         CURLcode result = message->data.result;
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
         curl_multi_remove_handle(remote->multi, transfer->curl);
-        if (*exit_code == EXIT_CODE_OK && transfer_retries(remote, transfer, result))
+        if (*exit_code == EXIT_CODE_OK && transfer_end_attempt(remote, transfer, result))
             continue;
         /* After one failure, the others would only say the same. */
         if (*exit_code == EXIT_CODE_OK)
@@ -231,26 +234,25 @@ static enum exit_code exit_code_of(long status) {
     }
 }
 
-enum exit_code remote_judge(const struct remote *remote, const struct exchange *exchange) {
+enum exit_code remote_exit_code(const struct remote *remote, const struct exchange *exchange) {
     if (exchange->status / 100 == 2)
         return EXIT_CODE_OK;
     enum exit_code exit_code = exit_code_of(exchange->status);
-    const char *detail = answer_text(exchange->answer, "detail");
+    const char *detail = field_text(exchange->answer, "detail");
     if (exchange->status == 0)
-        terminal_fail(exit_code, "no answer from %s (--url, PRICED_URL): %s", remote->shown,
-                      exchange->trouble);
+        terminal_fail(exit_code, "no answer from %s (--url, PRICED_URL): %s", remote->shown, exchange->error);
     else if (is_priced_problem(exchange->answer) &&
-             strcmp(answer_text(exchange->answer, "code"), "route_not_found") != 0)
+             strcmp(field_text(exchange->answer, "code"), "route_not_found") != 0)
         terminal_fail(exit_code, "%s", detail);
     else /* From a proxy, or for a wrong URL, so a 404 does not mean that there is no price. */
         exit_code = terminal_fail(exit_code == EXIT_CODE_NOT_FOUND ? EXIT_CODE_UNAVAILABLE : exit_code,
                                   "%s answered with status %ld", remote->shown, exchange->status);
 
-    const cJSON *errors = answer_field(exchange->answer, "errors");
+    const cJSON *errors = field_of(exchange->answer, "errors");
     const cJSON *error;
     cJSON_ArrayForEach(error, errors) {
-        if (!strstr(detail, answer_text(error, "detail")))
-            terminal_note("  %s: %s", answer_text(error, "pointer"), answer_text(error, "detail"));
+        if (!strstr(detail, field_text(error, "detail")))
+            terminal_note("  %s: %s", field_text(error, "pointer"), field_text(error, "detail"));
     }
     if (exit_code == EXIT_CODE_DENIED && !remote->options.token)
         terminal_note("Set PRICED_TOKEN, or give --token-file.");
@@ -278,7 +280,7 @@ static bool send_single(void *context, struct exchange *exchange) {
 
 static enum exit_code keep_single(void *context, struct exchange *exchange) {
     struct single *single = context;
-    enum exit_code exit_code = remote_judge(single->remote, exchange);
+    enum exit_code exit_code = remote_exit_code(single->remote, exchange);
     single->answer = g_steal_pointer(&exchange->answer);
     return exit_code;
 }
@@ -290,8 +292,8 @@ enum exit_code remote_call(struct remote *remote, struct exchange request, cJSON
     return exit_code;
 }
 
-enum exit_code remote_walk(struct remote *remote, const char *path, const char *field, uint64_t limit,
-                           enum exit_code (*each)(void *context, const cJSON *item), void *context) {
+enum exit_code remote_each_item(struct remote *remote, const char *path, const char *field, uint64_t limit,
+                                enum exit_code (*each)(void *context, const cJSON *item), void *context) {
     g_autoptr(GString) after = g_string_new(NULL);
     for (uint64_t left = limit ? limit : UINT64_MAX;;) {
         g_autofree char *page_path =
@@ -299,13 +301,13 @@ enum exit_code remote_walk(struct remote *remote, const char *path, const char *
         g_autoptr(cJSON) page = NULL;
         enum exit_code exit_code =
             remote_call(remote, (struct exchange){.method = "GET", .path = page_path}, &page);
-        const cJSON *items = answer_field(page, field);
+        const cJSON *items = field_of(page, field);
         for (const cJSON *item = items ? items->child : NULL; item && left && exit_code == EXIT_CODE_OK;
              item = item->next, left--)
             exit_code = each(context, item);
-        if (exit_code != EXIT_CODE_OK || left == 0 || !answer_flag(page, "has_more"))
+        if (exit_code != EXIT_CODE_OK || left == 0 || !field_is_true(page, "has_more"))
             return exit_code;
         g_string_assign(after, "&after=");
-        g_string_append_uri_escaped(after, answer_text(page, "next"), NULL, FALSE);
+        g_string_append_uri_escaped(after, field_text(page, "next"), NULL, FALSE);
     }
 }

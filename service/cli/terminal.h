@@ -6,7 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The exit codes. */
 enum exit_code {
     EXIT_CODE_OK,
     EXIT_CODE_REFUSED,     /* bad input, or a local file that cannot be used; nothing changed */
@@ -21,7 +20,7 @@ enum exit_code {
 /* Appends `text` with controls, direction marks and invalid bytes written as \xNN. */
 void terminal_escape(GString *out, const char *text);
 
-/* One line on standard error. terminal_fail() names the program first, and returns `verdict`. */
+/* One line on standard error. terminal_fail() names the program first, and returns `exit_code`. */
 G_GNUC_PRINTF(1, 2) void terminal_note(const char *format, ...);
 G_GNUC_PRINTF(2, 3) enum exit_code terminal_fail(enum exit_code exit_code, const char *format, ...);
 

@@ -38,8 +38,8 @@ static enum exit_code send_waiting(struct warm *warm) {
     g_autoptr(cJSON) answer = NULL;
     enum exit_code exit_code = remote_call(
         warm->remote, (struct exchange){.method = "POST", .path = "/prices/warm", .body = body}, &answer);
-    warm->loaded += answer_number(answer, "loaded");
-    for (cJSON *id; (id = cJSON_DetachItemFromArray(answer_field(answer, "missing"), 0));)
+    warm->loaded += field_number(answer, "loaded");
+    for (cJSON *id; (id = cJSON_DetachItemFromArray(field_of(answer, "missing"), 0));)
         cJSON_AddItemToArray(warm->missing, id);
     progress_add(&warm->progress, (uint64_t)warm->waiting_count);
     warm->waiting = cJSON_CreateArray();
@@ -54,7 +54,7 @@ static enum exit_code add_id(struct warm *warm, const char *id) {
 }
 
 static enum exit_code add_listed(void *warm, const cJSON *price) {
-    return add_id(warm, answer_text(price, "product_id"));
+    return add_id(warm, field_text(price, "product_id"));
 }
 
 static enum exit_code read_ids(const char *path, GPtrArray *ids) {
@@ -122,8 +122,9 @@ static enum exit_code warm_up(const struct command *command, void *flags) {
     warm->remote = command->remote;
     warm->waiting = cJSON_CreateArray();
     warm->missing = cJSON_CreateArray();
-    enum exit_code exit_code = warm->all ? remote_walk(warm->remote, "/prices", "prices", 0, add_listed, warm)
-                                         : add_named(warm, command->operands);
+    enum exit_code exit_code = warm->all
+                                   ? remote_each_item(warm->remote, "/prices", "prices", 0, add_listed, warm)
+                                   : add_named(warm, command->operands);
     if (exit_code == EXIT_CODE_OK)
         exit_code = send_waiting(warm);
     progress_clear();

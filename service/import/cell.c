@@ -60,7 +60,7 @@ static struct cell after(struct cell cell, size_t count) {
 }
 
 /* The length of the one of `words` that the cell starts or ends with, or 0. */
-static size_t edge(struct cell cell, const char *const *words, bool at_end) {
+static size_t affix_length(struct cell cell, const char *const *words, bool at_end) {
     for (; *words; words++) {
         size_t length = strlen(*words);
         if (length <= cell.length &&
@@ -78,10 +78,11 @@ static size_t digits_at(struct cell cell) {
 }
 
 struct cell cell_trim(struct cell cell) {
-    for (size_t length; cell.length && !g_ascii_isgraph(*cell.text) && (length = edge(cell, spaces, false));)
-        cell = after(cell, length);
     for (size_t length;
-         cell.length && !g_ascii_isgraph(cell.text[cell.length - 1]) && (length = edge(cell, spaces, true));)
+         cell.length && !g_ascii_isgraph(*cell.text) && (length = affix_length(cell, spaces, false));)
+        cell = after(cell, length);
+    for (size_t length; cell.length && !g_ascii_isgraph(cell.text[cell.length - 1]) &&
+                        (length = affix_length(cell, spaces, true));)
         cell.length -= length;
     return cell;
 }
@@ -109,7 +110,7 @@ static bool names_a_sum(struct cell cell) {
 }
 
 bool cell_id_is_float(struct cell id) {
-    return id.length > 2 && digits_at(id) == id.length - 2 && edge(id, WORDS(".0", ",0"), true);
+    return id.length > 2 && digits_at(id) == id.length - 2 && affix_length(id, WORDS(".0", ",0"), true);
 }
 
 /* 4.00638E+12: what a spreadsheet leaves of a barcode. */
@@ -117,13 +118,13 @@ static bool is_rounded_number(struct cell cell) {
     if (digits_at(cell) != 1)
         return false;
     cell = after(cell, 1);
-    if (edge(cell, WORDS(".", ","), false))
+    if (affix_length(cell, WORDS(".", ","), false))
         cell = after(cell, 1 + digits_at(after(cell, 1)));
-    return edge(cell, WORDS("E+", "e+"), false) && cell.length == 4 && digits_at(after(cell, 2)) == 2;
+    return affix_length(cell, WORDS("E+", "e+"), false) && cell.length == 4 && digits_at(after(cell, 2)) == 2;
 }
 
 bool cell_id_needs_guard(struct cell id) {
-    return edge(id, WORDS("=", "+", "-", "@", "'", "＝", "＋", "－", "＠"), false) ||
+    return affix_length(id, WORDS("=", "+", "-", "@", "'", "＝", "＋", "－", "＠"), false) ||
            cell_trim(id).length != id.length || is_rounded_number(id) || names_a_sum(id) ||
            cell_id_is_float(id);
 }
@@ -135,7 +136,7 @@ const char *cell_parse_id(struct cell cell, struct cell *id) {
     } else {
         *id = cell_trim(cell);
         /* ="007" is how programs make a spreadsheet keep the zeros. */
-        if (id->length > 3 && edge(*id, WORDS("=\""), false) && id->text[id->length - 1] == '"')
+        if (id->length > 3 && affix_length(*id, WORDS("=\""), false) && id->text[id->length - 1] == '"')
             *id = (struct cell){id->text + 2, id->length - 3};
         else if (is_rounded_number(*id))
             return "has been rounded by a spreadsheet; format the column as text and export it again";
@@ -145,38 +146,38 @@ const char *cell_parse_id(struct cell cell, struct cell *id) {
     return product_id_fault(id->text, id->length);
 }
 
-bool cell_parse_currency(struct cell cell, struct currency_hint *currency_hint) {
+bool cell_parse_currency(struct cell cell, struct currency_hint *hint) {
     cell = cell_trim(cell);
     if (cell.length > 1 && cell.text[cell.length - 1] == '.')
         cell.length--;
-    *currency_hint = (struct currency_hint){.currency = currency_find(cell.text, cell.length)};
-    for (size_t i = 0; !currency_hint->currency && i < G_N_ELEMENTS(symbols); i++) {
+    *hint = (struct currency_hint){.currency = currency_find(cell.text, cell.length)};
+    for (size_t i = 0; !hint->currency && i < G_N_ELEMENTS(symbols); i++) {
         if (cell_is(cell, symbols[i].text)) {
-            currency_hint->currency = currency_find(symbols[i].codes, strlen(symbols[i].codes));
-            currency_hint->symbol = currency_hint->currency ? NULL : &symbols[i];
+            hint->currency = currency_find(symbols[i].codes, strlen(symbols[i].codes));
+            hint->symbol = hint->currency ? NULL : &symbols[i];
             return true;
         }
     }
-    return currency_hint->currency != NULL;
+    return hint->currency != NULL;
 }
 
-bool currency_hint_merge(struct currency_hint *currency_hint, struct currency_hint more) {
-    if (currency_hint->currency && more.currency && currency_hint->currency != more.currency)
+bool currency_hint_merge(struct currency_hint *hint, struct currency_hint more) {
+    if (hint->currency && more.currency && hint->currency != more.currency)
         return false;
-    if (currency_hint->symbol && more.symbol && strcmp(currency_hint->symbol->codes, more.symbol->codes) != 0)
+    if (hint->symbol && more.symbol && strcmp(hint->symbol->codes, more.symbol->codes) != 0)
         return false;
-    const struct currency *currency = currency_hint->currency ? currency_hint->currency : more.currency;
-    const struct symbol *symbol = currency_hint->symbol ? currency_hint->symbol : more.symbol;
+    const struct currency *currency = hint->currency ? hint->currency : more.currency;
+    const struct symbol *symbol = hint->symbol ? hint->symbol : more.symbol;
     if (currency && symbol && !strstr(symbol->codes, currency->code))
         return false;
-    *currency_hint = (struct currency_hint){currency, currency ? NULL : symbol};
+    *hint = (struct currency_hint){currency, currency ? NULL : symbol};
     return true;
 }
 
-const char *currency_hint_name(struct currency_hint currency_hint) {
-    if (currency_hint.currency)
-        return currency_hint.currency->code;
-    return currency_hint.symbol ? currency_hint.symbol->text : "no currency";
+const char *currency_hint_name(struct currency_hint hint) {
+    if (hint.currency)
+        return hint.currency->code;
+    return hint.symbol ? hint.symbol->text : "no currency";
 }
 
 enum { LONGEST_AMOUNT = 100 };
@@ -205,7 +206,7 @@ static bool split_runs(struct cell number, struct runs *runs) {
         length = 1;
         if (separator != '.' && separator != ',') {
             separator = ' ';
-            length = edge(number, WORDS(" ", "\u00a0", "\u202f", "\u2009", "'", "’"), false);
+            length = affix_length(number, WORDS(" ", "\u00a0", "\u202f", "\u2009", "'", "’"), false);
         }
         if (length == 0)
             return false;
@@ -266,22 +267,22 @@ static const char *parse_number(struct cell number, struct amount *amount) {
     return faults[money_parse(plain, (size_t)(end - plain), &amount->value)];
 }
 
-static const char *parse_affix(struct cell affix, struct currency_hint *currency_hint) {
+static const char *parse_affix(struct cell affix, struct currency_hint *hint) {
     affix = cell_trim(affix);
     struct currency_hint named;
     if (affix.length == 0)
         return NULL;
-    if (edge(affix, WORDS("-", "−", "("), false) || edge(affix, WORDS("-", "−"), true))
+    if (affix_length(affix, WORDS("-", "−", "("), false) || affix_length(affix, WORDS("-", "−"), true))
         return "is negative";
     if (!cell_parse_currency(affix, &named))
         return g_utf8_validate_len(affix.text, affix.length, NULL)
                    ? not_an_amount
                    : "is not UTF-8; name the file's encoding, such as --encoding windows-1252";
-    return currency_hint_merge(currency_hint, named) ? NULL : "names two currencies";
+    return currency_hint_merge(hint, named) ? NULL : "names two currencies";
 }
 
 /* Chinese and Japanese keyboards type ASCII's letters, digits and marks as U+FF01 to U+FF5E. */
-static struct cell narrowed(struct cell cell, char storage[static LONGEST_AMOUNT]) {
+static struct cell from_fullwidth(struct cell cell, char storage[static LONGEST_AMOUNT]) {
     size_t length = 0;
     for (size_t i = 0; i < cell.length; i++) {
         storage[length++] = cell.text[i];
@@ -301,7 +302,7 @@ const char *cell_parse_amount(struct cell cell, struct amount *amount) {
     cell = cell_trim(cell);
     if (cell.length > LONGEST_AMOUNT)
         return not_an_amount;
-    cell = narrowed(cell, storage);
+    cell = from_fullwidth(cell, storage);
     if (memmem(cell.text, cell.length, "E+", 2))
         return "is in scientific notation, which drops digits; format the column as a number";
     size_t start = 0;
@@ -313,12 +314,12 @@ const char *cell_parse_amount(struct cell cell, struct amount *amount) {
     if (start == end)
         return not_an_amount;
     /* The point of ".50" belongs to the number, and that of "Rs.50" does not. */
-    if (edge((struct cell){cell.text, start}, WORDS(".", ","), true) &&
+    if (affix_length((struct cell){cell.text, start}, WORDS(".", ","), true) &&
         (start == 1 || !g_ascii_isalpha(cell.text[start - 2])))
         start--;
 
     struct cell suffix = after(cell, end);
-    size_t no_cents = edge(suffix, WORDS(",--", ".--", ",-", ".-", ",–", ".–"), false);
+    size_t no_cents = affix_length(suffix, WORDS(",--", ".--", ",-", ".-", ",–", ".–"), false);
     const char *fault = parse_affix((struct cell){cell.text, start}, &amount->currency_hint);
     if (!fault)
         fault = parse_affix(after(suffix, no_cents), &amount->currency_hint);

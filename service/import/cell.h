@@ -48,16 +48,15 @@ struct currency_hint {
 };
 
 /* Reads a code or a sign. False if the cell is neither. */
-G_GNUC_WARN_UNUSED_RESULT bool cell_parse_currency(struct cell cell, struct currency_hint *currency_hint);
+G_GNUC_WARN_UNUSED_RESULT bool cell_parse_currency(struct cell cell, struct currency_hint *hint);
 
 /* Adds what `more` knows. False, with no change, if they contradict each other. */
-G_GNUC_WARN_UNUSED_RESULT bool currency_hint_merge(struct currency_hint *currency_hint,
-                                                   struct currency_hint more);
+G_GNUC_WARN_UNUSED_RESULT bool currency_hint_merge(struct currency_hint *hint, struct currency_hint more);
 
-const char *currency_hint_name(struct currency_hint currency_hint);
+const char *currency_hint_name(struct currency_hint hint);
 
 struct amount {
-    money value;    /* if in doubt, as if the separator grouped thousands */
+    money value;    /* if ambiguous, as if the separator grouped thousands */
     char mark;      /* the decimal mark that this cell proves, or 0 */
     char ambiguous; /* the separator of a number such as 1,299, or 0 */
     struct currency_hint currency_hint;
@@ -65,6 +64,6 @@ struct amount {
 
 const char *cell_parse_amount(struct cell cell, struct amount *amount);
 
-/* The decimal mark under which a doubtful number is a usual way to write `currency` and the other reading is
- * not: 1.299 dinars, 1,299 yen. Otherwise 0. */
+/* The decimal mark under which an ambiguous number is a usual way to write `currency` and the other reading
+ * is not: 1.299 dinars, 1,299 yen. Otherwise 0. */
 char amount_likely_mark(money value, char ambiguous, const struct currency *currency);

@@ -1,7 +1,5 @@
 #include "import/columns.h"
 
-#include "cli/terminal.h"
-
 /* Headings are compared in lower case, without spaces or punctuation. A `possible` one counts only where no
  * `usual` one is present. */
 static const struct {
@@ -46,11 +44,13 @@ static const struct {
     [ROLE_LIST] = {"list", NULL, " pricelist ", ""},
 };
 
+/* How well a heading fits a role. The last two are for a heading that an option names: NAMED differs from the
+ * option in case or punctuation. */
 enum fit { FIT_NONE, FIT_POSSIBLE, FIT_USUAL, FIT_NAMED, FIT_EXACT };
 
 enum { LONGEST_HEADING = 200 };
 
-/* Its words in their own case. It ends at a NUL, so that UTF-16 does not pass for UTF-8. */
+/* The words of a heading, in their own case. It stops at a NUL, so that UTF-16 does not pass for UTF-8. */
 static GStrv split_words(struct cell heading) {
     g_autofree char *text =
         g_utf8_make_valid(heading.text, MIN((gssize)strlen(heading.text), LONGEST_HEADING));
@@ -70,7 +70,7 @@ static GStrv split_words(struct cell heading) {
     }
 }
 
-/* As the lists above have it, with a space at each end. Leaves out the word `except`. */
+/* Joins the words, other than `except`, into the form that `roles` lists: lower case, a space at each end. */
 static char *join_words(GStrv words, const char *except) {
     g_autoptr(GString) joined = g_string_new(" ");
     for (; *words; words++)
@@ -102,7 +102,7 @@ static bool holds_amounts(enum role role) {
 }
 
 /* Also finds the currency of a heading such as "Price (EUR)". */
-static enum fit fit_of(const struct column_options *column_options, enum role role, struct cell heading,
+static enum fit fit_of(const struct import_options *options, enum role role, struct cell heading,
                        struct currency_hint *currency_hint) {
     g_auto(GStrv) words = split_words(heading);
     enum fit fit = fit_of_words(role, words, NULL);
@@ -112,24 +112,24 @@ static enum fit fit_of(const struct column_options *column_options, enum role ro
         if (!cell_parse_currency(cell_of(*word), &named))
             continue;
         fit = fit_of_words(role, words, *word);
-        /* "Top price" is not in Tongan pa'anga. */
+        /* A lower-case word is a currency only at the end: "Top price" is not in TOP, Tonga's currency. */
         bool lower_case = strpbrk(*word, G_CSET_a_2_z) != NULL;
         if (lower_case && word[1])
             fit = FIT_NONE;
         else if (fit != FIT_NONE || !lower_case)
             *currency_hint = named;
     }
-    return column_options->names[role] ? fit_of_name(heading, column_options->names[role]) : fit;
+    return options->headings[role] ? fit_of_name(heading, options->headings[role]) : fit;
 }
 
-unsigned columns_score(const struct column_options *column_options, const struct sheet_row *row) {
+unsigned columns_score(const struct import_options *options, const struct sheet_row *row) {
     enum fit best[] = {[ROLE_ID] = FIT_NONE, [ROLE_PRICE] = FIT_NONE};
     size_t filled = 0;
     for (size_t i = 0; i < row->count; i++) {
         filled += row->cells[i].length > 0;
         for (enum role role = ROLE_ID; role <= ROLE_PRICE && row->cells[i].length > 0; role++) {
             struct currency_hint currency_hint;
-            enum fit fit = fit_of(column_options, role, row->cells[i], &currency_hint);
+            enum fit fit = fit_of(options, role, row->cells[i], &currency_hint);
             best[role] = MAX(best[role], fit);
         }
     }
@@ -154,18 +154,20 @@ static void append_heading(GString *out, const char *separator, struct cell head
     g_string_append_printf(out, "%s\"%.*s\"", out->len ? separator : "", LONGEST_HEADING, heading.text);
 }
 
-static bool choose_role(const struct column_options *column_options, const struct sheet_row *header,
-                        enum role role, struct columns *columns) {
+/* Takes the free column that fits best. Among equals, one whose heading agrees with the currency wins, as in
+ * "Price EUR" beside "Price USD". Any other tie is an error. */
+static bool choose_role(const struct import_options *options, const struct sheet_row *header, enum role role,
+                        struct columns *columns, struct import_report *report) {
     const struct currency *currency = columns->currency_hints[ROLE_PRICE].currency
                                           ? columns->currency_hints[ROLE_PRICE].currency
-                                          : column_options->currency;
+                                          : options->currency;
     g_autoptr(GString) candidates = g_string_new(NULL);
     unsigned best = 0;
     unsigned count = 0;
     for (size_t i = 0; i < header->count; i++) {
         struct currency_hint currency_hint;
         enum fit fit =
-            is_taken(columns, i) ? FIT_NONE : fit_of(column_options, role, header->cells[i], &currency_hint);
+            is_taken(columns, i) ? FIT_NONE : fit_of(options, role, header->cells[i], &currency_hint);
         if (fit == FIT_NONE)
             continue;
         unsigned rank =
@@ -182,32 +184,30 @@ static bool choose_role(const struct column_options *column_options, const struc
             append_heading(candidates, " or ", header->cells[i]);
         }
     }
-    const char *name = column_options->names[role];
+    const char *name = options->headings[role];
     if (count > 1 && (name || !roles[role].flag))
-        terminal_fail(EXIT_CODE_REFUSED, "the %s column could be %s; rename all but one", roles[role].label,
-                      candidates->str);
+        report_error(report, "the %s column could be %s; rename all but one", roles[role].label,
+                     candidates->str);
     else if (count > 1)
-        terminal_fail(EXIT_CODE_REFUSED, "the %s column could be %s; choose with %s NAME", roles[role].label,
-                      candidates->str, roles[role].flag);
+        report_error(report, "the %s column could be %s; choose with %s NAME", roles[role].label,
+                     candidates->str, roles[role].flag);
     else if (count == 0 && name)
-        terminal_fail(EXIT_CODE_REFUSED, "%s: there is no column \"%s\"", roles[role].flag, name);
+        report_error(report, "%s: there is no column \"%s\"", roles[role].flag, name);
     else if (count == 0 && role <= ROLE_PRICE)
-        terminal_fail(EXIT_CODE_REFUSED,
-                      "no heading is a usual name for the %s; name its column with %s NAME",
-                      roles[role].label, roles[role].flag);
+        report_error(report, "no heading is a usual name for the %s; name its column with %s NAME",
+                     roles[role].label, roles[role].flag);
     else
         return true;
     return false;
 }
 
-static bool is_wanted(const struct column_options *column_options, const struct columns *columns,
-                      enum role role) {
+static bool is_wanted(const struct import_options *options, const struct columns *columns, enum role role) {
     bool has_sale_price = columns->of[ROLE_SALE_PRICE] != NO_COLUMN;
     switch (role) {
     case ROLE_SALE_PRICE:
-        return !column_options->ignore_sales && !column_options->names[ROLE_FORMER_PRICE];
+        return !options->ignore_sales && !options->headings[ROLE_FORMER_PRICE];
     case ROLE_FORMER_PRICE:
-        return !column_options->ignore_sales && !has_sale_price;
+        return !options->ignore_sales && !has_sale_price;
     case ROLE_SALE_START:
     case ROLE_SALE_END:
     case ROLE_SALE_PERIOD:
@@ -232,7 +232,8 @@ static bool suggests_a_sale(struct cell heading) {
     return false;
 }
 
-static void report_choice(const struct sheet_row *header, const struct columns *columns) {
+static void report_choice(struct import_report *report, const struct sheet_row *header,
+                          const struct columns *columns) {
     g_autoptr(GString) chosen = g_string_new(NULL);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (columns->of[role] != NO_COLUMN) {
@@ -240,48 +241,50 @@ static void report_choice(const struct sheet_row *header, const struct columns *
             g_string_append_printf(chosen, " as the %s", roles[role].label);
         }
     }
-    terminal_note("Reading %s.", chosen->str);
+    report_note(report, "Reading %s.", chosen->str);
     g_autoptr(GString) unused = g_string_new(NULL);
     for (size_t i = 0; i < header->count; i++)
         if (!is_taken(columns, i) && suggests_a_sale(header->cells[i]))
             append_heading(unused, ", ", header->cells[i]);
     if (unused->len > 0)
-        terminal_note("Warning: not importing %s. To read sales from other columns, see --sale-price-column, "
-                      "--sale-start-column and --sale-end-column.",
-                      unused->str);
+        report_note(report,
+                    "Warning: not importing %s. To read sales from other columns, see --sale-price-column, "
+                    "--sale-start-column and --sale-end-column.",
+                    unused->str);
 }
 
-static void report_headings(const struct sheet_row *header) {
+static void report_headings(struct import_report *report, const struct sheet_row *header) {
     enum { SHOWN = 80 };
     g_autoptr(GString) headings = g_string_new(NULL);
     for (size_t i = 0; i < MIN(header->count, SHOWN); i++) {
         if (!g_utf8_validate_len(header->cells[i].text, header->cells[i].length, NULL)) {
-            terminal_note("Line %u is not UTF-8 text. Save a workbook as CSV first; for other text, give its "
-                          "encoding, such as --encoding UTF-16, windows-1252 or GB18030.",
-                          header->line);
+            report_note(report,
+                        "Line %u is not UTF-8 text. Save a workbook as CSV first; for other text, give its "
+                        "encoding, such as --encoding UTF-16, windows-1252 or GB18030.",
+                        header->line);
             return;
         }
         append_heading(headings, ", ", header->cells[i]);
     }
-    terminal_note("The headings, on line %u, are %s.", header->line, headings->str);
+    report_note(report, "The headings, on line %u, are %s.", header->line, headings->str);
 }
 
-bool columns_choose(const struct column_options *column_options, const struct sheet_row *header,
-                    struct columns *columns) {
+bool columns_choose(const struct import_options *options, const struct sheet_row *header,
+                    struct columns *columns, struct import_report *report) {
     *columns = (struct columns){0};
     for (enum role role = 0; role < ROLE_COUNT; role++)
         columns->of[role] = NO_COLUMN;
     bool chosen = true;
-    bool lacking = false;
+    bool any_missing = false;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
-        if (is_wanted(column_options, columns, role) && !choose_role(column_options, header, role, columns)) {
+        if (is_wanted(options, columns, role) && !choose_role(options, header, role, columns, report)) {
             chosen = false;
-            lacking |= columns->of[role] == NO_COLUMN;
+            any_missing |= columns->of[role] == NO_COLUMN;
         }
     }
     if (chosen)
-        report_choice(header, columns);
-    if (lacking)
-        report_headings(header);
+        report_choice(report, header, columns);
+    if (any_missing)
+        report_headings(report, header);
     return chosen;
 }

@@ -88,6 +88,13 @@ static GTimeZone *read_offset(const char *text) {
     return g_time_zone_new_offset(sign * (hours * 3600 + minutes * 60));
 }
 
+char *datetime_find_zone(const char *name, GTimeZone **zone) {
+    *zone = name ? g_time_zone_new_identifier(name) : NULL;
+    if (*zone || !name)
+        return NULL;
+    return g_strdup_printf("--timezone: \"%s\" is not a zone like Europe/Berlin, UTC or +08:00", name);
+}
+
 const char *datetime_parse(const char *text, const struct calendar *calendar, bool end, int64_t *unix_ms) {
     struct date date;
     struct time_of_day time = {0};

@@ -2,12 +2,7 @@
  * the rows that share an id. */
 #include "import/plan.h"
 
-#include "cli/terminal.h"
-
-#include <inttypes.h>
-#include <unistd.h>
-
-enum { FAULTS_ON_A_TERMINAL = 50, LONGEST_QUOTE = 60 };
+enum { LONGEST_QUOTE = 60 };
 
 struct condition {
     size_t column;
@@ -16,58 +11,41 @@ struct condition {
 
 struct reading {
     struct plan *plan;
-    const struct plan_options *options;
+    const struct import_options *options;
     struct columns columns;
     GArray *conditions;
     bool has_header;
-    bool own_export;
-    size_t headings;   /* up to the last that is not empty */
+    bool own_export;   /* written by `priced export`, where a sale price of 0 is meant */
+    size_t headings;   /* how many cells of a row may be filled */
     size_t usual_size; /* of the header or the first row, whichever has more cells */
     bool has_rows;
     bool has_plain_id;         /* one that is not like 1001.0 */
     bool saw_point, saw_comma; /* as decimal marks */
 };
 
-void plan_fault(struct plan *plan, unsigned line, const char *format, ...) {
-    if (++plan->faults > FAULTS_ON_A_TERMINAL && isatty(STDERR_FILENO))
-        return;
-    va_list values;
-    va_start(values, format);
-    g_autofree char *message = g_strdup_vprintf(format, values);
-    va_end(values);
-    terminal_note("line %u: %s", line, message);
-}
-
-void plan_report_faults(const struct plan *plan) {
-    if (plan->faults > FAULTS_ON_A_TERMINAL && isatty(STDERR_FILENO))
-        terminal_note("These are the first %d. Add 2>faults.txt to get them all.", FAULTS_ON_A_TERMINAL);
-    terminal_fail(EXIT_CODE_REFUSED, "the file has %" PRIu64 " fault%s; nothing was imported", plan->faults,
-                  terminal_plural(plan->faults));
-}
-
 static struct cell cell_at(const struct reading *reading, const struct sheet_row *row, enum role role) {
     return sheet_cell(row, reading->columns.of[role]);
 }
 
-/* True if there is no fault. */
+/* Reports `fault`, quoting the cell. True if it is NULL. */
 static bool check_cell(struct reading *reading, const struct sheet_row *row, enum role role, const char *what,
                        const char *fault) {
     if (fault)
-        plan_fault(reading->plan, row->line, "the %s \"%.*s\" %s", what, LONGEST_QUOTE,
-                   cell_at(reading, row, role).text, fault);
+        report_fault(reading->plan->report, row->line, "the %s \"%.*s\" %s", what, LONGEST_QUOTE,
+                     cell_at(reading, row, role).text, fault);
     return !fault;
 }
 
-static bool add_currency_hint(struct reading *reading, struct plan_row *entry, struct currency_hint more,
+static bool add_currency_hint(struct reading *reading, struct plan_row *parsed, struct currency_hint more,
                               const char *source) {
-    if (currency_hint_merge(&entry->currency_hint, more))
+    if (currency_hint_merge(&parsed->currency_hint, more))
         return true;
-    plan_fault(reading->plan, entry->line, "the row is in %s, but %s says %s",
-               currency_hint_name(entry->currency_hint), source, currency_hint_name(more));
+    report_fault(reading->plan->report, parsed->line, "the row is in %s, but %s says %s",
+                 currency_hint_name(parsed->currency_hint), source, currency_hint_name(more));
     return false;
 }
 
-static bool read_id(struct reading *reading, const struct sheet_row *row, struct plan_row *entry) {
+static bool read_id(struct reading *reading, const struct sheet_row *row, struct plan_row *parsed) {
     struct cell id;
     const char *fault = cell_parse_id(cell_at(reading, row, ROLE_ID), &id);
     reading->has_plain_id |= !cell_id_is_float(cell_at(reading, row, ROLE_ID));
@@ -76,12 +54,12 @@ static bool read_id(struct reading *reading, const struct sheet_row *row, struct
     else if (fault && !g_utf8_validate_len(id.text, id.length, NULL))
         fault = "is not UTF-8; name the file's encoding, such as --encoding windows-1252";
     if (!fault)
-        entry->id = g_string_chunk_insert_len(reading->plan->ids, id.text, (gssize)id.length);
+        parsed->id = g_string_chunk_insert_len(reading->plan->ids, id.text, (gssize)id.length);
     return check_cell(reading, row, ROLE_ID, "id", fault);
 }
 
 static bool read_amount(struct reading *reading, const struct sheet_row *row, enum role role,
-                        struct plan_row *entry, money *value, char *ambiguous) {
+                        struct plan_row *parsed, money *value, char *ambiguous) {
     const char *what = role == ROLE_SALE_PRICE ? "sale price" : "price";
     struct amount amount;
     const char *fault = cell_parse_amount(cell_at(reading, row, role), &amount);
@@ -94,17 +72,17 @@ static bool read_amount(struct reading *reading, const struct sheet_row *row, en
     reading->saw_comma |= amount.mark == ',';
     *value = amount.value;
     *ambiguous = amount.ambiguous;
-    return add_currency_hint(reading, entry, amount.currency_hint, "another of its prices") &&
-           add_currency_hint(reading, entry, reading->columns.currency_hints[role], "the heading");
+    return add_currency_hint(reading, parsed, amount.currency_hint, "another of its prices") &&
+           add_currency_hint(reading, parsed, reading->columns.currency_hints[role], "the heading");
 }
 
-static bool read_currency(struct reading *reading, const struct sheet_row *row, struct plan_row *entry) {
+static bool read_currency(struct reading *reading, const struct sheet_row *row, struct plan_row *parsed) {
     struct currency_hint named = {0};
     struct cell cell = cell_at(reading, row, ROLE_CURRENCY);
     if (!cell_parse_currency(cell, &named) && !cell_is_blank(cell))
         return check_cell(reading, row, ROLE_CURRENCY, "currency", "is not an ISO 4217 code such as EUR");
-    return add_currency_hint(reading, entry, named, "its currency column") &&
-           add_currency_hint(reading, entry, (struct currency_hint){.currency = reading->options->currency},
+    return add_currency_hint(reading, parsed, named, "its currency column") &&
+           add_currency_hint(reading, parsed, (struct currency_hint){.currency = reading->options->currency},
                              reading->options->currency_source);
 }
 
@@ -124,14 +102,14 @@ static bool read_bounds(struct reading *reading, const struct sheet_row *row, st
             return false;
     }
     if (sale->starts_at >= sale->ends_at)
-        plan_fault(reading->plan, row->line, "the sale must end after it starts");
+        report_fault(reading->plan->report, row->line, "the sale must end after it starts");
     return sale->starts_at < sale->ends_at;
 }
 
 static bool read_sale(struct reading *reading, const struct sheet_row *row, enum role role,
-                      struct plan_row *entry) {
+                      struct plan_row *parsed) {
     struct sale sale = {.starts_at = SALE_NO_START, .ends_at = SALE_NO_END};
-    if (!read_amount(reading, row, role, entry, &sale.price, &entry->sale_ambiguous) ||
+    if (!read_amount(reading, row, role, parsed, &sale.price, &parsed->sale_ambiguous) ||
         !read_bounds(reading, row, &sale))
         return false;
     /* Some shops write 0 for "no sale". */
@@ -139,12 +117,13 @@ static bool read_sale(struct reading *reading, const struct sheet_row *row, enum
         return check_cell(reading, row, role, "sale price",
                           "would give the product away; empty the cell, or import with --ignore-sales");
     g_array_append_val(reading->plan->sales, sale);
-    entry->sale = reading->plan->sales->len;
+    parsed->sale = reading->plan->sales->len;
     return true;
 }
 
-/* An unquoted 59,99 in a file of commas would otherwise be read as 59. */
-static bool has_shifted(const struct reading *reading, const struct sheet_row *row) {
+/* In a file of commas, an unquoted 59,99 becomes two cells and would be read as 59. It shows as a filled cell
+ * past the headings, or as a row that is longer than usual and has digits right after the price. */
+static bool has_extra_cells(const struct reading *reading, const struct sheet_row *row) {
     for (size_t i = reading->headings; i < row->count; i++)
         if (cell_trim(row->cells[i]).length > 0)
             return true;
@@ -168,34 +147,34 @@ static void read_row(struct reading *reading, const struct sheet_row *row) {
     reading->has_rows = true;
     enum role sale_role =
         reading->columns.of[ROLE_SALE_PRICE] != NO_COLUMN ? ROLE_SALE_PRICE : ROLE_FORMER_PRICE;
-    struct plan_row entry = {.line = row->line,
-                             .has_regular = !cell_is_blank(cell_at(reading, row, ROLE_PRICE))};
+    struct plan_row parsed = {.line = row->line,
+                              .has_regular = !cell_is_blank(cell_at(reading, row, ROLE_PRICE))};
     bool has_sale = !cell_is_blank(cell_at(reading, row, sale_role)) &&
-                    (entry.has_regular || sale_role == ROLE_SALE_PRICE);
+                    (parsed.has_regular || sale_role == ROLE_SALE_PRICE);
     struct cell list = cell_at(reading, row, ROLE_LIST);
 
-    if (has_shifted(reading, row)) {
-        plan_fault(plan, row->line,
-                   "the row has more cells than the header; put a cell with a '%c' in quotes",
-                   row->delimiter);
+    if (has_extra_cells(reading, row)) {
+        report_fault(plan->report, row->line,
+                     "the row has more cells than the header; put a cell with a '%c' in quotes",
+                     row->delimiter);
     } else if (!is_selected(reading, row)) {
         plan->filtered++;
-    } else if (!entry.has_regular && !has_sale) {
+    } else if (!parsed.has_regular && !has_sale) {
         plan->without_price++;
     } else if (list.length > 0 && !cell_is(list, reading->options->list)) {
         check_cell(reading, row, ROLE_LIST, "list", "is not the one being imported; see --list and --where");
-    } else if (read_id(reading, row, &entry) &&
-               (!entry.has_regular ||
-                read_amount(reading, row, ROLE_PRICE, &entry, &entry.regular, &entry.regular_ambiguous)) &&
-               (!has_sale || read_sale(reading, row, sale_role, &entry)) &&
-               read_currency(reading, row, &entry)) {
-        g_array_append_val(plan->rows, entry);
+    } else if (read_id(reading, row, &parsed) &&
+               (!parsed.has_regular ||
+                read_amount(reading, row, ROLE_PRICE, &parsed, &parsed.regular, &parsed.regular_ambiguous)) &&
+               (!has_sale || read_sale(reading, row, sale_role, &parsed)) &&
+               read_currency(reading, row, &parsed)) {
+        g_array_append_val(plan->rows, parsed);
     }
 }
 
 static bool read_header(struct reading *reading, const struct sheet_row *header) {
     const size_t *column = reading->columns.of;
-    if (!columns_choose(&reading->options->column_options, header, &reading->columns))
+    if (!columns_choose(reading->options, header, &reading->columns, reading->plan->report))
         return false;
     reading->has_header = true;
     reading->plan->sets_sales =
@@ -213,8 +192,8 @@ static bool read_header(struct reading *reading, const struct sheet_row *header)
         g_autofree char *name = g_strndup(*text, (size_t)(equals - *text));
         struct condition condition = {columns_find(header, name), equals + 1};
         if (!*equals || condition.column == NO_COLUMN) {
-            terminal_fail(EXIT_CODE_REFUSED, "--where \"%s\" must be COLUMN=VALUE, with a column of the file",
-                          *text);
+            report_error(reading->plan->report,
+                         "--where \"%s\" must be COLUMN=VALUE, with a column of the file", *text);
             return false;
         }
         g_array_append_val(reading->conditions, condition);
@@ -224,7 +203,7 @@ static bool read_header(struct reading *reading, const struct sheet_row *header)
 
 static unsigned score_row(void *context, const struct sheet_row *row) {
     const struct reading *reading = context;
-    return columns_score(&reading->options->column_options, row);
+    return columns_score(reading->options, row);
 }
 
 static bool take_row(void *context, const struct sheet_row *row) {
@@ -235,6 +214,7 @@ static bool take_row(void *context, const struct sheet_row *row) {
     return true;
 }
 
+/* The option decides, then the file's other amounts, then the currency. 0 if none of them does. */
 static char decimal_mark(const struct reading *reading, const struct plan_row *row, money value,
                          char ambiguous) {
     if (reading->options->decimal_mark)
@@ -245,7 +225,7 @@ static char decimal_mark(const struct reading *reading, const struct plan_row *r
         return 0;
     return amount_likely_mark(value, ambiguous,
                               row->currency_hint.currency ? row->currency_hint.currency
-                                                          : reading->options->likely);
+                                                          : reading->options->list_currency);
 }
 
 static bool settle_amount(struct reading *reading, const struct plan_row *row, money *value, char ambiguous) {
@@ -260,14 +240,14 @@ static bool settle_amount(struct reading *reading, const struct plan_row *row, m
     g_autoptr(GString) text = g_string_new(NULL);
     money_append(text, *value, ambiguous ? 3 : MONEY_DECIMALS);
     if (undecided)
-        plan_fault(reading->plan, row->line,
-                   "the file does not settle whether the '%c' in \"%s\" marks thousands or decimals; give "
-                   "--decimal-mark point or --decimal-mark comma",
-                   ambiguous, g_strdelimit(text->str, ".", ambiguous));
+        report_fault(reading->plan->report, row->line,
+                     "the file does not settle whether the '%c' in \"%s\" marks thousands or decimals; give "
+                     "--decimal-mark point or --decimal-mark comma",
+                     ambiguous, g_strdelimit(text->str, ".", ambiguous));
     else
-        plan_fault(reading->plan, row->line,
-                   "%s has more decimals than the %u of %s; prices are never rounded", text->str,
-                   currency->decimals, currency->code);
+        report_fault(reading->plan->report, row->line,
+                     "%s has more decimals than the %u of %s; prices are never rounded", text->str,
+                     currency->decimals, currency->code);
     return false;
 }
 
@@ -275,7 +255,8 @@ static struct sale *sale_of(const struct plan *plan, const struct plan_row *row)
     return row->sale ? &g_array_index(plan->sales, struct sale, row->sale - 1) : NULL;
 }
 
-/* Drops the rows that cannot be settled. */
+/* Settles each row's amounts, and drops the rows where that fails. With a column of struck-through prices,
+ * the higher amount becomes the regular price and the one charged becomes a sale. */
 static void settle_rows(struct reading *reading) {
     GArray *rows = reading->plan->rows;
     guint kept = 0;
@@ -332,30 +313,33 @@ void plan_take_product(struct plan *plan, size_t *row, struct product *product) 
          next++, ++*row) {
         const char *fault = add_row(plan, product, next);
         if (fault)
-            plan_fault(plan, next->line,
-                       "\"%s\" of line %u gets %s; remove a row, or see --id-column and --where", first->id,
-                       first->line, fault);
+            report_fault(plan->report, next->line,
+                         "\"%s\" of line %u gets %s; remove a row, or see --id-column and --where", first->id,
+                         first->line, fault);
     }
 }
 
-bool plan_read(struct plan *plan, const struct plan_options *options) {
-    *plan = (struct plan){.rows = g_array_new(FALSE, FALSE, sizeof(struct plan_row)),
+bool plan_read(struct plan *plan, const struct import_options *options, FILE *file, const char *name,
+               struct import_report *report) {
+    *plan = (struct plan){.report = report,
+                          .rows = g_array_new(FALSE, FALSE, sizeof(struct plan_row)),
                           .sales = g_array_new(FALSE, FALSE, sizeof(struct sale)),
                           .ids = g_string_chunk_new(1 << 20)};
     g_autoptr(GArray) conditions = g_array_new(FALSE, FALSE, sizeof(struct condition));
     struct reading reading = {.plan = plan, .options = options, .conditions = conditions};
-    if (!sheet_read(&(struct sheet_reader){options->path, options->encoding, score_row, take_row, &reading}))
+    if (!sheet_read(
+            &(struct sheet_reader){file, name, options->encoding, report, score_row, take_row, &reading}))
         return false;
     if (!reading.has_header) {
-        terminal_fail(EXIT_CODE_REFUSED, "%s is empty", options->path);
+        report_error(report, "%s is empty", name);
         return false;
     }
     if (plan->rows->len > 0 && !reading.has_plain_id) {
         const struct plan_row *first = &g_array_index(plan->rows, struct plan_row, 0);
-        plan_fault(plan, first->line,
-                   "every id, like \"%s\", was saved as a decimal number; export the column as text or, if "
-                   "the ids are right, put ' before this one",
-                   first->id);
+        report_fault(plan->report, first->line,
+                     "every id, like \"%s\", was saved as a decimal number; export the column as text or, if "
+                     "the ids are right, put ' before this one",
+                     first->id);
     }
     settle_rows(&reading);
     g_array_sort(plan->rows, compare_ids); /* stable, so each id's lines stay in order */

@@ -2,19 +2,6 @@
 #pragma once
 
 #include "import/columns.h"
-#include "import/datetime.h"
-
-struct plan_options {
-    const char *path, *encoding;
-    struct column_options column_options;
-    char **conditions; /* "COLUMN=VALUE", or NULL */
-    char decimal_mark; /* or 0 */
-    struct calendar calendar;
-    const char *list;
-    const struct currency *currency; /* that every row must be in, or NULL */
-    const char *currency_source;     /* who says so */
-    const struct currency *likely;   /* of rows that name none, or NULL */
-};
 
 /* Small, since there may be millions. */
 struct plan_row {
@@ -28,11 +15,12 @@ struct plan_row {
 };
 
 struct plan {
+    struct import_report *report;
     GArray *rows; /* sorted by id, which is also the order that MySQL writes fastest */
     GArray *sales;
     GStringChunk *ids;
     bool sets_sales; /* the file has sale columns, so a product with none listed loses those it had */
-    uint64_t without_price, filtered, faults;
+    uint64_t without_price, filtered; /* rows left out: for having no price, and by --where */
 };
 
 /* All the rows with one id. */
@@ -45,16 +33,11 @@ struct product {
     struct sales sales;
 };
 
-/* False if the file cannot be read. Otherwise each line that is bad by itself has been named and counted.
+/* False if the file cannot be read. Otherwise each line that is bad by itself has been reported.
  * Call plan_clear() whatever the result. */
-G_GNUC_WARN_UNUSED_RESULT bool plan_read(struct plan *plan, const struct plan_options *options);
+G_GNUC_WARN_UNUSED_RESULT bool plan_read(struct plan *plan, const struct import_options *options, FILE *file,
+                                         const char *name, struct import_report *report);
 void plan_clear(struct plan *plan);
 
 /* Reads the product whose rows begin at `*row`, and moves past them. Rows that disagree are faults. */
 void plan_take_product(struct plan *plan, size_t *row, struct product *product);
-
-/* Names a bad line. */
-G_GNUC_PRINTF(3, 4) void plan_fault(struct plan *plan, unsigned line, const char *format, ...);
-
-/* Says how many there were. */
-void plan_report_faults(const struct plan *plan);

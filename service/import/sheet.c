@@ -1,9 +1,7 @@
 #include "import/sheet.h"
 
-#include "cli/terminal.h"
-
 #include <csv.h>
-#include <unistd.h>
+#include <errno.h>
 
 enum { BLOCK_SIZE = 256 * 1024, HEADER_WITHIN_ROWS = 100 };
 
@@ -101,12 +99,13 @@ static bool consider_as_header(struct scan *scan, const struct sheet_row *row) {
     return ++scan->rows < HEADER_WITHIN_ROWS;
 }
 
-static bool pass_on(struct scan *scan, const struct sheet_row *row) {
+static bool take_from_header(struct scan *scan, const struct sheet_row *row) {
     return row->line < scan->header_line || scan->reader->take(scan->reader->context, row);
 }
 
-/* Begins `scan` with the delimiter that gives the best header. */
-static void scan_choose(struct scan *scan, struct cell head, bool last) {
+/* Tries each delimiter on the start of the file, and begins `scan` with the one that gives the best header.
+ */
+static void scan_choose_delimiter(struct scan *scan, struct cell head, bool last) {
     char chosen = ',';
     for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
         struct scan trial = {.take = consider_as_header, .reader = scan->reader};
@@ -125,7 +124,7 @@ static void scan_choose(struct scan *scan, struct cell head, bool last) {
 static bool read_blocks(const struct sheet_reader *reader, GIOChannel *channel, GError **error) {
     static const char byte_order_mark[] = "\ufeff";
     g_autofree char *buffer = g_malloc0(BLOCK_SIZE);
-    struct scan scan = {.take = pass_on, .reader = reader};
+    struct scan scan = {.take = take_from_header, .reader = reader};
     for (bool first = true, last = false; !last && !scan.stopped; first = false) {
         struct cell block = {buffer, 0};
         last =
@@ -133,30 +132,55 @@ static bool read_blocks(const struct sheet_reader *reader, GIOChannel *channel, 
         if (first) {
             size_t skip = g_str_has_prefix(buffer, byte_order_mark) ? sizeof byte_order_mark - 1 : 0;
             block = (struct cell){buffer + skip, block.length - skip};
-            scan_choose(&scan, block, block.length < BLOCK_SIZE / 2);
+            scan_choose_delimiter(&scan, block, block.length < BLOCK_SIZE / 2);
         }
         if (!*error)
             scan_feed(&scan, block, last);
     }
     scan_end(&scan);
     if (scan.malformed)
-        terminal_fail(
-            EXIT_CODE_REFUSED,
-            "line %u: a cell opens a quote and does not close it; a quote inside quotes is written twice",
-            scan.row_line);
+        report_add(reader->report, FINDING_ERROR, scan.row_line,
+                   "a cell opens a quote and does not close it; a quote inside quotes is written twice");
     return !*error && !scan.stopped && !scan.malformed;
 }
 
+/* GLib's channels convert a stream's encoding, but read only from descriptors. This one reads a FILE. */
+struct file_channel {
+    GIOChannel channel;
+    FILE *file;
+};
+
+static GIOStatus read_file(GIOChannel *channel, char *buffer, gsize size, gsize *length, GError **error) {
+    FILE *file = ((struct file_channel *)channel)->file;
+    *length = fread(buffer, 1, size, file);
+    if (!ferror(file))
+        return *length ? G_IO_STATUS_NORMAL : G_IO_STATUS_EOF;
+    g_set_error_literal(error, G_IO_CHANNEL_ERROR, G_IO_CHANNEL_ERROR_FAILED, g_strerror(errno));
+    return G_IO_STATUS_ERROR;
+}
+
+static void free_channel(GIOChannel *channel) {
+    g_free(channel);
+}
+
 bool sheet_read(const struct sheet_reader *reader) {
+    GIOFuncs functions = {.io_read = read_file, .io_free = free_channel};
+    struct file_channel *source = g_new0(struct file_channel, 1);
+    g_autoptr(GIOChannel) channel = &source->channel;
+    g_io_channel_init(channel);
+    channel->funcs = &functions;
+    channel->is_readable = TRUE;
+    source->file = reader->file;
+
+    /* UTF-8 is not converted, since that would refuse bad bytes in columns that are never used. */
+    struct cell encoding = cell_of(reader->encoding ? reader->encoding : "UTF-8");
+    bool is_utf8 = cell_is(encoding, "UTF-8") || cell_is(encoding, "UTF8");
     g_autoptr(GError) error = NULL;
-    g_autoptr(GIOChannel) channel = strcmp(reader->path, "-") == 0
-                                        ? g_io_channel_unix_new(STDIN_FILENO)
-                                        : g_io_channel_new_file(reader->path, "r", &error);
-    if (channel && g_io_channel_set_encoding(channel, reader->encoding, &error) == G_IO_STATUS_NORMAL &&
+    if (g_io_channel_set_encoding(channel, is_utf8 ? NULL : reader->encoding, &error) == G_IO_STATUS_NORMAL &&
         read_blocks(reader, channel, &error))
         return true;
     if (error)
-        terminal_fail(EXIT_CODE_REFUSED, "cannot read %s: %s%s", reader->path, error->message,
-                      error->domain == G_CONVERT_ERROR ? " (--encoding)" : "");
+        report_error(reader->report, "cannot read %s: %s%s", reader->name, error->message,
+                     error->domain == G_CONVERT_ERROR ? " (--encoding)" : "");
     return false;
 }

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "import/cell.h"
+#include "import/report.h"
+
+#include <stdio.h>
 
 /* The cells end with a NUL, and last until the callback returns. */
 struct sheet_row {
@@ -12,8 +15,10 @@ struct sheet_row {
 };
 
 struct sheet_reader {
-    const char *path;     /* "-" is standard input */
-    const char *encoding; /* NULL passes the bytes on as they are */
+    FILE *file;
+    const char *name;     /* of the file, for messages */
+    const char *encoding; /* NULL for UTF-8 */
+    struct import_report *report;
     /* How much a row looks like the header. The first of the best, near the top of the file, is taken. */
     unsigned (*score)(void *context, const struct sheet_row *row);
     /* Gets the header and then every row that is not empty. False stops the reading. */
@@ -21,7 +26,7 @@ struct sheet_reader {
     void *context;
 };
 
-/* False if `take` stopped it, or after saying why the file cannot be read. */
+/* False if `take` stopped it, or after reporting why the file cannot be read. */
 G_GNUC_WARN_UNUSED_RESULT bool sheet_read(const struct sheet_reader *reader);
 
 /* An empty cell if the row has no such column. */

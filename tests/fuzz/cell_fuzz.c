@@ -21,7 +21,7 @@ static void check_amount(struct cell cell) {
     if (cell_parse_amount(cell, &amount))
         return;
     must(amount.value < 10000000000000000000U);
-    // No way of writing numbers changes a plain one, unless the parser says that it is in doubt.
+    // No way of writing numbers changes a plain one, unless the parser says that it is ambiguous.
     money plain;
     if (!amount.ambiguous && money_parse(cell.text, cell.length, &plain) == MONEY_OK)
         must(amount.value == plain);

@@ -4,7 +4,7 @@
 #include "import/datetime.h"
 #include "support/test.h"
 
-// "value mark doubtful currency", with _ for none, or the fault.
+// "value mark ambiguous currency", with _ for none, or the fault.
 static const char *amount_of(const char *text) {
     struct amount amount;
     const char *fault = cell_parse_amount(cell_of(text), &amount);
@@ -47,7 +47,7 @@ TEST(amounts_are_read_as_shops_write_them) {
         expect_text(amount_of(cases[i][0]), cases[i][1]);
 }
 
-TEST(three_digits_after_one_separator_are_in_doubt) {
+TEST(three_digits_after_one_separator_are_ambiguous) {
     expect_text(amount_of("1,299"), "1299.0000 _ , _");
     expect_text(amount_of("120.000"), "120000.0000 _ . _");
     const struct currency *dinar = currency_find("KWD", 3);

@@ -1,0 +1,57 @@
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/unfinished.h"
+
+#include <inttypes.h>
+
+static void show_revert(const cJSON *answer) {
+    uint64_t reverted = field_number(answer, "reverted");
+    uint64_t skipped_count = field_number(answer, "skipped_count");
+    printf("Reverted %" PRIu64 " price%s; %" PRIu64 " already reverted, %" PRIu64 " skipped.\n", reverted,
+           terminal_plural(reverted), field_number(answer, "already_reverted"), skipped_count);
+    struct table *table = table_new("CHANGED SINCE\tLIST");
+    const cJSON *skipped = field_of(answer, "skipped");
+    const cJSON *product;
+    cJSON_ArrayForEach(product, skipped) {
+        table_add(table, "%s", field_text(product, "product_id"));
+        table_add(table, "%s", field_text(product, "list"));
+        skipped_count--;
+    }
+    table_finish(table);
+    if (skipped_count > 0)
+        printf("and %" PRIu64 " more\n", skipped_count);
+}
+
+static enum exit_code revert(const struct command *command, G_GNUC_UNUSED void *flags) {
+    const char *batch = command->operands[0];
+    if (!text_is_name(batch, BATCH_NAME_LONGEST))
+        return terminal_fail(EXIT_CODE_USAGE,
+                             "a batch is named with letters, digits, dots, dashes or underscores");
+    g_autofree char *path = g_strdup_printf("/batches/%s/revert", batch);
+    g_autoptr(cJSON) answer = NULL;
+    enum exit_code exit_code = remote_call(
+        command->remote,
+        (struct exchange){.method = "POST", .path = path, .body = "", .writes = true, .omit_list = true},
+        &answer);
+    if (exit_code != EXIT_CODE_OK)
+        return exit_code;
+    unfinished_remove(batch);
+    if (command->json)
+        answer_print(stdout, answer);
+    else
+        show_revert(answer);
+    return field_number(answer, "skipped_count") ? EXIT_CODE_CONFLICT : EXIT_CODE_OK;
+}
+
+int revert_main(int argc, char **argv) {
+    const struct usage usage = {
+        .operands = "BATCH",
+        .description =
+            "Puts back the prices from before an import or a bulk write. Products that have changed\n"
+            "since are left alone and listed, with exit code 5. `priced history` shows batches.",
+        .least = 1,
+        .most = 1,
+        .timeout_seconds = 3600,
+        .run = revert};
+    return command_run(&usage, NULL, argc, argv);
+}

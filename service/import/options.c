@@ -1,0 +1,93 @@
+#include "import/options.h"
+
+#include "base/text.h"
+#include "import/cell.h"
+
+enum { BATCH_LONGEST = 64 };
+
+static bool is_either(const char *text, const char *word, const char *other) {
+    return cell_is(cell_of(text), word) || cell_is(cell_of(text), other);
+}
+
+static bool parse_currency(struct import_options *options, const char *text) {
+    options->currency = currency_find(text, strlen(text));
+    options->currency_source = "--currency";
+    return options->currency != NULL;
+}
+
+static bool parse_decimal_mark(struct import_options *options, const char *text) {
+    options->decimal_mark = is_either(text, "point", ".") ? '.' : ',';
+    return options->decimal_mark == '.' || is_either(text, "comma", ",");
+}
+
+static bool parse_date_order(struct import_options *options, const char *text) {
+    options->calendar.order = is_either(text, "dmy", "day") ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    return options->calendar.order == DATE_DAY_FIRST || is_either(text, "mdy", "month");
+}
+
+static bool parse_batch(G_GNUC_UNUSED struct import_options *options, const char *text) {
+    return text_is_name(text, BATCH_LONGEST);
+}
+
+#define FIELD(kind, field) .type = G_OPTION_ARG_##kind, .offset = offsetof(struct import_options, field)
+#define TEXT(field, shown_as) FIELD(FILENAME, field), .placeholder = (shown_as)
+
+const struct import_option import_option_table[] = {
+    {"dry-run", FIELD(NONE, dry_run), .help = "Write nothing; show what would change, largest moves first"},
+    {"show", FIELD(INT, shown), "N", .help = "How many changes a dry run lists [50]"},
+    {"currency", TEXT(currency_code, "CODE"), "The currency of every row", parse_currency,
+     "an ISO 4217 code such as EUR"},
+    {"id-column", TEXT(headings[ROLE_ID], "NAME"), "The column of product ids"},
+    {"price-column", TEXT(headings[ROLE_PRICE], "NAME"), "The column of regular prices"},
+    {"currency-column", TEXT(headings[ROLE_CURRENCY], "NAME"), "The column of currencies"},
+    {"sale-price-column", TEXT(headings[ROLE_SALE_PRICE], "NAME"), "The column of sale prices"},
+    {"sale-start-column", TEXT(headings[ROLE_SALE_START], "NAME"), "The column of sale starts"},
+    {"sale-end-column", TEXT(headings[ROLE_SALE_END], "NAME"), "The column of sale ends"},
+    {"compare-at-column", TEXT(headings[ROLE_FORMER_PRICE], "NAME"), "The column of struck-through prices"},
+    {"ignore-sales", FIELD(NONE, ignore_sales), .help = "Read no sale columns; products keep their sales"},
+    {"where", FIELD(FILENAME_ARRAY, conditions), "COLUMN=VALUE", "Take only these rows; may be repeated"},
+    {"decimal-mark", TEXT(decimal_mark_name, "point|comma"), "Settles numbers such as 1,299",
+     parse_decimal_mark, "point or comma"},
+    {"timezone", TEXT(zone_name, "ZONE"), "The zone of sale dates without an offset"},
+    {"date-order", TEXT(date_order_name, "dmy|mdy"), "Settles dates such as 01/02/2027", parse_date_order,
+     "dmy or mdy"},
+    {"encoding", TEXT(encoding, "NAME"), "The file's encoding, as iconv names it [UTF-8]"},
+    {"batch", TEXT(batch, "NAME"), "Name the batch, or add to one", parse_batch,
+     "up to 64 letters, digits, dots, dashes or underscores"},
+    {0}};
+
+bool import_options_parse(struct import_options *options, struct import_report *report) {
+    for (const struct import_option *option = import_option_table; option->name; option++) {
+        const char *text = option->parse ? G_STRUCT_MEMBER(char *, options, option->offset) : NULL;
+        if (text && !option->parse(options, text)) {
+            report_error(report, "--%s takes %s", option->name, option->expected);
+            return false;
+        }
+    }
+    g_autofree char *fault = datetime_find_zone(options->zone_name, &options->calendar.zone);
+    if (fault)
+        report_error(report, "%s", fault);
+    return !fault;
+}
+
+void import_options_clear(struct import_options *options) {
+    g_clear_pointer(&options->calendar.zone, g_time_zone_unref);
+}
+
+/* Every row of a named list must be in the list's currency. The currency of `default` applies only to new
+ * products that name none. */
+bool import_options_set_list(struct import_options *options, const char *list, const char *code,
+                             struct import_report *report) {
+    options->list = list;
+    options->list_currency = currency_find(code, strlen(code));
+    if (strcmp(list, "default") == 0)
+        return true;
+    if (options->currency && options->currency != options->list_currency) {
+        report_error(report, "--currency says %s, but the list %s is in %s", options->currency->code, list,
+                     code);
+        return false;
+    }
+    options->currency = options->list_currency;
+    options->currency_source = "the list";
+    return true;
+}

@@ -1,0 +1,61 @@
+/* What an import can be told. A caller starts from IMPORT_DEFAULTS, stores each value that it was given where
+ * import_option_table says, and then calls import_options_parse() and import_options_set_list(). */
+#pragma once
+
+#include "import/datetime.h"
+#include "import/report.h"
+
+/* What a column can hold. */
+enum role {
+    ROLE_ID,
+    ROLE_PRICE,
+    ROLE_CURRENCY,
+    ROLE_SALE_PRICE,
+    ROLE_SALE_START,
+    ROLE_SALE_END,
+    ROLE_SALE_PERIOD,  /* START/END in one cell */
+    ROLE_FORMER_PRICE, /* struck through in the shop: if it is higher, the price is a sale */
+    ROLE_LIST,
+    ROLE_COUNT
+};
+
+struct import_options {
+    /* As given. The texts belong to the caller, and are NULL if they were not given. */
+    gboolean dry_run, ignore_sales;
+    int shown;
+    char *headings[ROLE_COUNT];
+    char **conditions; /* each "COLUMN=VALUE" */
+    char *currency_code, *decimal_mark_name, *zone_name, *date_order_name, *encoding, *batch;
+
+    /* Derived from those and from the list. */
+    char decimal_mark; /* or 0 */
+    struct calendar calendar;
+    const char *list;
+    const struct currency *currency;      /* that every row must be in, or NULL */
+    const char *currency_source;          /* what demands that currency, for messages */
+    const struct currency *list_currency; /* or NULL */
+};
+
+#define IMPORT_DEFAULTS ((struct import_options){.shown = 50})
+
+struct import_option {
+    const char *name; /* the flag without its leading dashes */
+    GOptionArg
+        type;      /* of the field: NONE is a gboolean, INT a count, FILENAME a text, FILENAME_ARRAY texts */
+    size_t offset; /* of the field in struct import_options */
+    const char *placeholder, *help;
+    bool (*parse)(struct import_options *options, const char *text); /* NULL if any value will do */
+    const char *expected;                                            /* what `parse` accepts, in words */
+};
+
+/* Ends with a row that has no name. */
+extern const struct import_option import_option_table[];
+
+/* False after reporting a bad value. Call import_options_clear() whatever the result. */
+G_GNUC_WARN_UNUSED_RESULT bool import_options_parse(struct import_options *options,
+                                                    struct import_report *report);
+void import_options_clear(struct import_options *options);
+
+/* `code` is the list's currency, or empty. False after reporting that the options name another. */
+G_GNUC_WARN_UNUSED_RESULT bool import_options_set_list(struct import_options *options, const char *list,
+                                                       const char *code, struct import_report *report);
