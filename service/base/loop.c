@@ -82,7 +82,7 @@ void loop_post_all(struct loop *loop, GQueue *tasks) {
         g_queue_push_tail_link(&loop->inbox, link);
     pthread_mutex_unlock(&loop->mutex);
     if (was_empty && running_loop) {
-        /* Woken now, the other thread could take this core, and then get the turn's tasks one by one. */
+        /* Wake it at the end of this turn, so that it gets all of the turn's tasks together. */
         g_ptr_array_add(running_loop->to_wake, loop);
         event_active(running_loop->wake, 0, 0);
     } else if (was_empty) {

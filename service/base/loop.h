@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdint.h>
 
-/* Lives inside whatever it is about. It may be posted again once it has begun to run. */
+/* Embedded in the struct that it works on. It may be posted again once it has begun to run. */
 struct task {
     GList link;
     void (*run)(struct task *task);

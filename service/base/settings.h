@@ -1,5 +1,4 @@
-/* What `serve`, `migrate` and `epoch` can be told. A flag wins over its variable, and that over the default.
- */
+/* Settings of `serve`, `migrate` and `epoch`. A flag wins over its variable, and that over the default. */
 #pragma once
 
 #include <glib.h>

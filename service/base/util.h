@@ -30,7 +30,7 @@ static inline void *queue_pop(GQueue *queue) {
     return link ? link->data : NULL;
 }
 
-/* Empties `queue` and returns what it held. */
+/* Empties `queue` and returns its items. */
 static inline GQueue queue_take(GQueue *queue) {
     GQueue taken = *queue;
     g_queue_init(queue);

@@ -67,7 +67,8 @@ static enum binlog_result reopen(struct binlog *binlog, const char *cause) {
     return BINLOG_REOPEN;
 }
 
-/* Only now is it known whose the transaction was: the service takes the counter after it writes `prices`. */
+/* The service's own transactions are skipped. They are known by their update of `prices_revision`, which
+ * comes after that of `prices`, so nothing can be decided before the end. */
 static enum binlog_result end_transaction(struct binlog *binlog) {
     binlog->ended = true;
     if (binlog->own)

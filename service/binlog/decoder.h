@@ -21,7 +21,9 @@ struct binlog {
     const char *cause;
 
     const char *database;
-    bool checksums, in_transaction, own, ended, mapped;
+    bool checksums, in_transaction, ended;
+    bool own;    /* the transaction is one of the service's */
+    bool mapped; /* it has given `prices` the number `table_id` */
     uint64_t table_id;
     struct row_layout layout;
 };

@@ -1,4 +1,4 @@
-/* What has to be asked and said in SQL before a session can follow the binlog. */
+/* The SQL that prepares a session to read the binlog, and finds where to start. */
 #pragma once
 
 #include "mysql/client/db.h"

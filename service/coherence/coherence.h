@@ -1,4 +1,4 @@
-/* The second layer: what lets an instance judge any cached copy. These parts are shared by every thread. */
+/* What an instance needs to tell whether a cached price is current. Every thread shares it. */
 #pragma once
 
 #include "base/notice.h"
@@ -9,7 +9,7 @@
 enum {
     LEASE_MS = 2000,
     HEARTBEAT_MS = 500,
-    CONFLICT_PATIENCE_MS = 3500, /* outlasts the lease and the prefix claim of an instance that has died */
+    CONFLICT_GRACE_MS = 3500, /* outlasts the lease and the prefix claim of an instance that has died */
 };
 
 struct coherence {
@@ -20,21 +20,20 @@ struct coherence {
     struct heartbeat *heartbeat;
 
     _Atomic int64_t lease_ends_at;
-    _Atomic int64_t log_read_at; /* the start of the last good beat */
+    _Atomic int64_t log_read_at; /* the start of the last good heartbeat */
     int64_t fallback_ms;         /* how long after that it may go on serving from Redis without a lease */
     atomic_bool heartbeat_failing;
-    _Atomic int64_t
-        overdue_after; /* a value of `log_read_at` after which a request waited for a beat in vain */
+    _Atomic int64_t overdue_after;  /* `log_read_at` when a request gave up waiting for a heartbeat */
+    _Atomic uint64_t highest_stamp; /* seen in Redis; the next heartbeat checks that the log has it */
     atomic_bool redis_up, subscribed, has_prefix;
-    atomic_bool witness_failing; /* no write could be confirmed */
+    atomic_bool witness_failing; /* Redis cannot store the witness, so no write could be confirmed */
     atomic_bool writes_blocked;  /* the roster has a member that is ROSTER_BLOCKING_WRITES */
+    struct notice mysql_problem; /* why a server that answers is not used */
     struct notice redis_problem;
     struct notice settings_conflict; /* why this instance has to stop */
-    _Atomic uint64_t
-        highest_stamp; /* seen in Redis above the cursor; the next beat holds it against the head */
 };
 
-/* True when no request should wait for MySQL. The next good beat ends it, whatever thread noticed. */
+/* True when no request should wait for MySQL. The next good heartbeat ends it. */
 static inline bool coherence_mysql_is_down(const struct coherence *coherence) {
     return coherence->heartbeat_failing || coherence->overdue_after == coherence->log_read_at;
 }
@@ -42,7 +41,7 @@ static inline bool coherence_mysql_is_down(const struct coherence *coherence) {
 /* Stops this instance, as SIGTERM would, because its settings clash with those of others. */
 G_GNUC_PRINTF(2, 3) void coherence_refuse_settings(struct coherence *coherence, const char *format, ...);
 
-/* What a request captures first, before any floor. */
+/* Which caches a request may use. It takes this before it reads any floor. */
 struct view {
     bool leased;
     bool may_fall_back; /* on Redis's entries, without a lease */

@@ -1,25 +1,31 @@
-/* Keeps the beat from starting an epoch that is not needed: after a table was only rebuilt, or against
- * instances that are using the same rows through another server. It belongs to the beat's thread. */
+/* An epoch belongs to one MySQL process and one set of tables (mysql/client/identity.h). When either
+ * changes, the heartbeat starts a new epoch, which voids every cached price. This prevents a needless one:
+ * after a table was only rebuilt, or while other instances use the same rows through another server. */
 #pragma once
 
 #include "coherence/coherence.h"
 #include "mysql/client/identity.h"
 
-/* Start from all zeros. */
+#define EPOCH_GUARD_CONFLICT "other instances use this database through another MySQL server"
+
+/* For the heartbeat's thread. Set the first two, and leave the rest zero. */
 struct epoch_guard {
-    struct identity known; /* when the epoch was last found to be this server's */
-    struct identity watched;
-    int64_t checked_at, waiting_since, still_since, cleared_until;
-    bool saw_restore;
-    bool log_restored;    /* and the states, which a dump has next, not yet */
-    atomic_bool conflict; /* other instances go on through another server; any thread may read this */
+    const struct coherence *coherence;
+    struct db *db;
+    struct identity known; /* as of the last check that found the epoch to be this server's */
+    int64_t checked_at;    /* when that was; 0 if a later check found otherwise */
+    bool saw_restore;      /* since then */
+    bool log_restored;     /* a dump has replaced the log, and will replace the states next */
+
+    /* The wait for the instances of another server to stop. */
+    struct identity last_seen;
+    int64_t waiting_since, idle_since, cleared_until;
+    bool conflict; /* they have not stopped */
 };
 
 /* Brings the session's @server up to date, so that it differs from the epoch's if a new epoch is due. False
- * if the instance may neither beat nor start one now. `beat` is the last that it committed. */
-bool epoch_guard_check(struct epoch_guard *guard, struct db *db, const struct coherence *coherence,
-                       uint64_t beat);
+ * if the instance may neither send a heartbeat nor start an epoch now. `beat` counts its heartbeats. */
+bool epoch_guard_check(struct epoch_guard *guard, uint64_t beat);
 
 /* The same, unless it passed a moment ago. */
-bool epoch_guard_check_if_due(struct epoch_guard *guard, struct db *db, const struct coherence *coherence,
-                              uint64_t beat);
+bool epoch_guard_check_if_due(struct epoch_guard *guard, uint64_t beat);

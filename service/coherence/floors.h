@@ -1,5 +1,5 @@
-/* What this instance knows of the change log, in the form that judges cached copies. Readers use atomics
- * only. The beat and the committers apply changes, under a mutex. */
+/* What this instance has read of the change log. A product's floor is the lowest stamp that a cached copy of
+ * it may have. Readers use only atomics. The heartbeat and the commits apply changes, under a mutex. */
 #pragma once
 
 #include "mysql/changelog.h"

@@ -13,13 +13,14 @@ struct pubsub {
     struct steps *steps;
     struct pubsub_listener listener;
 
-    struct task news;
-    atomic_bool news_posted;
+    struct task progress;
+    atomic_bool progress_posted;
     struct position to_announce;
     struct event *announce;
 };
 
-/* "head" and "ack" both carry the sender, an epoch and a revision. */
+/* "head" asks the others to read the log, and "ack" says how far the sender has. Both carry the sender, an
+ * epoch and a revision. */
 static void publish(struct pubsub *pubsub, const char *kind, struct position position) {
     char text[80];
     g_snprintf(text, sizeof text, "%s %" PRIu64 " %" PRIu64 " %" PRIu64, kind, pubsub->coherence->id,
@@ -54,9 +55,9 @@ static void on_message(void *context, const char *text) {
         heartbeat_request(coherence->heartbeat, HEARTBEAT_READ_LOG);
 }
 
-static void on_news(struct task *task) {
-    struct pubsub *pubsub = CONTAINER_OF(task, struct pubsub, news);
-    pubsub->news_posted = false;
+static void publish_progress(struct task *task) {
+    struct pubsub *pubsub = CONTAINER_OF(task, struct pubsub, progress);
+    pubsub->progress_posted = false;
     struct position own = floors_position(pubsub->coherence->floors);
     roster_acknowledge(pubsub->coherence->roster, pubsub->coherence->id, own.epoch, own.revision);
     publish(pubsub, "ack", own);
@@ -65,8 +66,8 @@ static void on_news(struct task *task) {
 
 void pubsub_report_progress(void *context) {
     struct pubsub *pubsub = context;
-    if (!atomic_exchange(&pubsub->news_posted, true))
-        loop_post(pubsub->loop, &pubsub->news, on_news);
+    if (!atomic_exchange(&pubsub->progress_posted, true))
+        loop_post(pubsub->loop, &pubsub->progress, publish_progress);
 }
 
 static void send_announcement(evutil_socket_t unused, short events, void *context) {

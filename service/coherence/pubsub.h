@@ -20,7 +20,5 @@ void pubsub_free(struct pubsub *pubsub);
 /* Asks the other instances to read the log up to `head`, and to say so. */
 void pubsub_announce(struct pubsub *pubsub, struct position head);
 
-/* Any thread: this instance has read the log or the roster. Takes the gossip, as a `void *` for
- * heartbeat_new().
- */
+/* Any thread. Tells the others how far this instance has read the log. `context` is the pubsub. */
 void pubsub_report_progress(void *context);

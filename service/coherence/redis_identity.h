@@ -1,6 +1,6 @@
-/* Which Redis servers may be believed without a lease: those seen before the last good beat read the log.
- * Any other may have been rolled back past a delete that the floors know nothing of. Any thread; one mutex.
- */
+/* Which Redis servers may be trusted without a lease: those seen before the last good heartbeat read the log.
+ * Any other may be an old copy that still has an entry which a write deleted, and the floors may not know of
+ * that write. Any thread; one mutex. */
 #pragma once
 
 #include "price/position.h"
@@ -19,13 +19,13 @@ struct redis_identity;
 struct redis_identity *redis_identity_new(void);
 void redis_identity_free(struct redis_identity *redis_identity);
 
-/* Takes over the reference in `sighting`. */
+/* Takes over the reference in `observation`. */
 void redis_identity_report(struct redis_identity *redis_identity, struct redis_observation observation);
 
 /* The caller releases `identities`. */
 struct redis_observation redis_identity_latest(struct redis_identity *redis_identity);
 
-/* For a sighting from before a read of the log, once that is applied. */
+/* Trusts the servers that were observed before a read of the log, once that read is applied. */
 void redis_identity_confirm(struct redis_identity *redis_identity, GBytes *identities);
 
 /* A request captures this before its floor, and hands it to redis_identity_is_confirmed(). */

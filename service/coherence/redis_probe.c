@@ -1,5 +1,6 @@
 #include "coherence/redis_probe.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
@@ -17,11 +18,11 @@ struct redis_probe {
     void (*on_cold_redis)(void *context);
     void *context;
     struct event *timer;
-    int64_t delay_ms;
+    unsigned retries;
 
     struct step claim;
-    GPtrArray *tags;        /* one for each primary */
-    struct step *primaries; /* likewise */
+    GPtrArray *tags;        /* a hash tag that leads to each primary */
+    struct step *primaries; /* a step for each of them */
     size_t pending;
     char *refusal; /* the first in this round */
 
@@ -30,7 +31,8 @@ struct redis_probe {
     int64_t prefix_taken_since;
 };
 
-/* The prefix can look taken for a moment, while a new epoch reaches one instance before another. */
+/* Whether the key prefix belongs to this database. It can look taken for a moment, while a new epoch reaches
+ * one instance before another, so the instance stops only if that lasts. */
 static bool check_claim(struct redis_probe *probe) {
     const struct step *claim = &probe->claim;
     bool ours = claim->owner_since != 0;
@@ -39,7 +41,7 @@ static bool check_claim(struct redis_probe *probe) {
         probe->prefix_taken_since = 0;
     else if (!probe->prefix_taken_since)
         probe->prefix_taken_since = now;
-    else if (now - probe->prefix_taken_since > CONFLICT_PATIENCE_MS)
+    else if (now - probe->prefix_taken_since > CONFLICT_GRACE_MS)
         coherence_refuse_settings(probe->coherence,
                                   "the instances of another database, or of a copy of this one, are using "
                                   "the prefix \"%s\" in this "
@@ -52,7 +54,7 @@ static bool check_claim(struct redis_probe *probe) {
     return ours;
 }
 
-/* Tells the beat what it has to check against the log, and which servers may then be believed. */
+/* Tells the heartbeat what it has to check against the log, and which servers may then be believed. */
 static void report_servers(struct redis_probe *probe) {
     struct coherence *coherence = probe->coherence;
     size_t count = probe->tags->len;
@@ -64,8 +66,8 @@ static void report_servers(struct redis_probe *probe) {
         servers ^= identities[i];
         identified &= identities[i] != 0;
     }
-    /* Another database's witness says nothing about this one. Before its first beat, an instance cannot tell
-     * whose it is. */
+    /* Another database's witness says nothing about this one. Before its first heartbeat, an instance cannot
+     * tell whose it is. */
     bool applies = check_claim(probe) || !coherence->log_read_at;
     redis_identity_report(coherence->redis_identity,
                           (struct redis_observation){g_bytes_new_take(identities, count * sizeof *identities),
@@ -94,7 +96,7 @@ static const char *describe_limits(unsigned limits, bool subscribed) {
     return subscribed ? NULL : "SUBSCRIBE has not succeeded, so writes are slow";
 }
 
-static void conclude(struct redis_probe *probe) {
+static void finish_probe(struct redis_probe *probe) {
     struct coherence *coherence = probe->coherence;
     bool up = probe->tags->len > 0 && probe->claim.result == STEP_GO;
     bool reached = probe->refusal || probe->claim.result == STEP_GO;
@@ -111,7 +113,7 @@ static void conclude(struct redis_probe *probe) {
     else
         coherence->redis_up = false;
 
-    /* A link logs its own failures. */
+    /* A connection logs its own failures. */
     bool worth_logging = probe->refusal || limits;
     const char *problem = up               ? describe_limits(limits, subscribed)
                           : probe->refusal ? probe->refusal
@@ -121,10 +123,12 @@ static void conclude(struct redis_probe *probe) {
     metric_set(METRIC_REDIS_LIMITED, up && limits);
     g_clear_pointer(&probe->refusal, g_free);
 
-    /* Asking again soon is free while there is no connection, and otherwise worth it only at first. */
-    bool settled = up && subscribed && coherence->has_prefix;
-    probe->delay_ms = reached && !settled ? CLAMP(probe->delay_ms * 3 / 2, PROBE_AGAIN_MS, PROBE_MS) : 0;
-    timer_start(probe->timer, settled ? PROBE_MS : MAX(probe->delay_ms, PROBE_AGAIN_MS));
+    /* Until all is well, ask again soon. That is free while there is no connection. Once Redis answers, the
+     * delay doubles at every second try. */
+    bool healthy = up && subscribed && coherence->has_prefix;
+    int64_t retry_ms = backoff_ms(reached ? probe->retries / 2 : 0, PROBE_AGAIN_MS, PROBE_MS);
+    probe->retries = reached && !healthy ? probe->retries + 1 : 0;
+    timer_start(probe->timer, healthy ? PROBE_MS : retry_ms);
 }
 
 static void on_step(struct step *step) {
@@ -132,7 +136,7 @@ static void on_step(struct step *step) {
     if (step->refusal && !probe->refusal)
         probe->refusal = g_strdup(step->refusal);
     if (--probe->pending == 0)
-        conclude(probe);
+        finish_probe(probe);
 }
 
 static void start(evutil_socket_t unused, short events, void *context) {

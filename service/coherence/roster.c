@@ -7,10 +7,9 @@
 
 struct member {
     struct instance instance;
-    int64_t beat_seen_at; /* when this beat count was first seen: its lease began before that */
+    int64_t heartbeat_seen_at; /* when this heartbeat was first seen: its lease began before that */
     int64_t listed_at_us;
-    bool met_in_redis,
-        seen_elsewhere; /* it has been seen with this instance's Redis servers, or with others */
+    bool seen_on_same_redis, seen_on_other_redis;
 };
 
 struct roster {
@@ -44,7 +43,7 @@ static struct member *find(const struct roster *roster, uint64_t id) {
     return NULL;
 }
 
-/* An instance's revision rises across epochs too, so the higher one is the later news. */
+/* An instance's revision rises across epochs too, so the higher one is the more recent. */
 static void note_progress(struct member *member, uint64_t epoch, uint64_t applied) {
     if (applied > member->instance.applied || member->instance.epoch == 0) {
         member->instance.epoch = epoch;
@@ -56,7 +55,8 @@ void roster_set_redis_servers(struct roster *roster, uint64_t fingerprint) {
     pthread_mutex_lock(&roster->mutex);
     roster->self.redis_servers = fingerprint;
     for (unsigned i = 0; i < roster->members->len && fingerprint; i++)
-        member_at(roster, i)->met_in_redis |= member_at(roster, i)->instance.redis_servers == fingerprint;
+        member_at(roster, i)->seen_on_same_redis |=
+            member_at(roster, i)->instance.redis_servers == fingerprint;
     pthread_mutex_unlock(&roster->mutex);
 }
 
@@ -68,13 +68,12 @@ uint64_t roster_redis_servers(struct roster *roster) {
 }
 
 /* Whether it could answer from a Redis that this instance's writes do not delete from. A process keeps its
- * settings, so having met once settles it: a later difference is a failover that one of the two has not seen.
- */
+ * settings, so once the two were seen on the same Redis, a difference is only a failover in progress. */
 static bool uses_another_redis(const struct roster *roster, const struct member *member) {
     const struct instance *other = &member->instance;
-    if (member->met_in_redis || other->fallback_ms == 0 || other->address == roster->self.address)
+    if (member->seen_on_same_redis || other->fallback_ms == 0 || other->address == roster->self.address)
         return false;
-    return member->seen_elsewhere || other->redis_address != roster->self.redis_address;
+    return member->seen_on_other_redis || other->redis_address != roster->self.redis_address;
 }
 
 static void update(struct roster *roster, struct member *member, const struct instance *row, int64_t now_us) {
@@ -83,12 +82,12 @@ static void update(struct roster *roster, struct member *member, const struct in
         member->instance.beat = row->beat;
         member->instance.lease_ms = row->lease_ms;
         member->instance.redis_servers = row->redis_servers;
-        member->beat_seen_at = now_us / 1000;
-        member->seen_elsewhere |= own_servers && row->redis_servers && row->redis_servers != own_servers;
+        member->heartbeat_seen_at = now_us / 1000;
+        member->seen_on_other_redis |= own_servers && row->redis_servers && row->redis_servers != own_servers;
     } else if (row->beat == member->instance.beat && row->lease_ms == 0) {
         member->instance.lease_ms = 0;
     }
-    member->met_in_redis |= own_servers && row->redis_servers == own_servers;
+    member->seen_on_same_redis |= own_servers && row->redis_servers == own_servers;
     member->listed_at_us = now_us;
     note_progress(member, row->epoch, row->applied);
 }
@@ -100,17 +99,17 @@ void roster_observe(struct roster *roster, const GArray *instances, int64_t star
         const struct instance *row = &g_array_index(instances, struct instance, i);
         if (!find(roster, row->id))
             g_array_append_vals(roster->members,
-                                &(struct member){.instance = *row, .beat_seen_at = now_us / 1000}, 1);
+                                &(struct member){.instance = *row, .heartbeat_seen_at = now_us / 1000}, 1);
         update(roster, find(roster, row->id), row, now_us);
     }
     /* Reads overlap. Only one that began after a member was last listed shows that it has left. */
     for (unsigned i = roster->members->len; i-- > 0;)
         if (member_at(roster, i)->listed_at_us < started_at_us)
             g_array_remove_index(roster->members, i);
-    int64_t beating = 0;
+    int64_t live = 0;
     for (unsigned i = 0; i < roster->members->len; i++)
-        beating += member_at(roster, i)->instance.lease_ms > 0;
-    metric_set(METRIC_INSTANCES, beating);
+        live += member_at(roster, i)->instance.lease_ms > 0;
+    metric_set(METRIC_INSTANCES, live);
     pthread_mutex_unlock(&roster->mutex);
 }
 
@@ -122,8 +121,8 @@ void roster_acknowledge(struct roster *roster, uint64_t id, uint64_t epoch, uint
     pthread_mutex_unlock(&roster->mutex);
 }
 
-/* A beat that the read after the commit did not show reads the log later still, and finds the change. So only
- * leases from the beats seen so far are in doubt, and a dead instance delays writes once, not one by one. */
+/* A heartbeat that the roster did not show after the commit reads the log later still, and finds the change.
+ * So only leases from the heartbeats seen so far matter, and a dead instance delays writes only once. */
 int64_t roster_stale_until(struct roster *roster, struct position change, int64_t committed_at) {
     int64_t ends_at = 0;
     pthread_mutex_lock(&roster->mutex);
@@ -134,7 +133,7 @@ int64_t roster_stale_until(struct roster *roster, struct position change, int64_
         if (uses_another_redis(roster, member))
             ends_at = ROSTER_NEVER;
         else if (member->instance.lease_ms > 0)
-            ends_at = MAX(ends_at, MIN(member->beat_seen_at, committed_at) + member->instance.lease_ms);
+            ends_at = MAX(ends_at, MIN(member->heartbeat_seen_at, committed_at) + member->instance.lease_ms);
     }
     pthread_mutex_unlock(&roster->mutex);
     return ends_at;
@@ -146,7 +145,7 @@ static bool is_wanted(const struct roster *roster, const struct member *member, 
     case ROSTER_BEATING:
         return lease_ms > 0;
     case ROSTER_EXPIRED:
-        return lease_ms > 0 && clock_ms() - member->beat_seen_at > lease_ms;
+        return lease_ms > 0 && clock_ms() - member->heartbeat_seen_at > lease_ms;
     case ROSTER_LAPSED:
         return lease_ms == 0;
     default:

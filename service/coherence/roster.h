@@ -27,7 +27,7 @@ int64_t roster_stale_until(struct roster *roster, struct position change, int64_
 
 enum roster_filter {
     ROSTER_BEATING,
-    ROSTER_EXPIRED, /* its beat has stood still for longer than its lease, but its row does not say so */
+    ROSTER_EXPIRED, /* it has sent no heartbeat for longer than its lease, but its row does not say so */
     ROSTER_LAPSED,  /* its row says so */
     ROSTER_BLOCKING_WRITES, /* lapsed, and it uses another Redis */
 };

@@ -11,7 +11,7 @@ enum { HOT_SAMPLE = 200, WALK_SAMPLE = 200 };
 static void choose_hot(struct audit *audit, GPtrArray *names) {
     for (unsigned i = 0; i < MEMORY_SHARDS && names->len < HOT_SAMPLE; i++) {
         g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
-        memory_list_hot(audit->state->memory, audit->shard++ % MEMORY_SHARDS, 0, entries);
+        memory_list_hot(audit->memory, audit->shard++ % MEMORY_SHARDS, 0, entries);
         size_t first = (size_t)random_up_to(entries->len);
         for (size_t j = 0; j < entries->len && names->len < HOT_SAMPLE; j++) {
             const struct entry *entry = entries->pdata[(first + j) % entries->len];
@@ -29,8 +29,9 @@ static bool is_wrong(struct floors *floors, const struct entry *copy, const stru
            entry_passes(copy, floors_get(floors, copy->key.hash));
 }
 
-/* Takes over the reference to `copy`, which may be NULL. */
-static bool fails(struct floors *floors, struct entry *copy, const struct entry *truth, const char *tier) {
+/* True if `copy`, which may be NULL, is wrong. Takes over the reference to it. */
+static bool check_copy(struct floors *floors, struct entry *copy, const struct entry *truth,
+                       const char *tier) {
     bool comparable = copy && copy->epoch == truth->epoch && copy->stamp <= truth->stamp;
     bool wrong = comparable && is_wrong(floors, copy, truth);
     entry_unref(copy);
@@ -41,31 +42,30 @@ static bool fails(struct floors *floors, struct entry *copy, const struct entry 
     return wrong;
 }
 
-static void judge(struct outside_state *state, const GPtrArray *truths) {
-    struct key *keys = g_new(struct key, truths->len);
-    struct entry **copies = g_new(struct entry *, truths->len);
+static void drop_wrong_copies(struct audit *audit, const GPtrArray *truths) {
+    g_autofree struct key *keys = g_new(struct key, truths->len);
+    g_autofree struct entry **copies = g_new(struct entry *, truths->len);
     for (unsigned i = 0; i < truths->len; i++)
         keys[i] = ((const struct entry *)truths->pdata[i])->key;
-    redis_calls_peek(state->redis_calls, keys, truths->len, copies);
+    redis_calls_peek(audit->redis_calls, keys, truths->len, copies);
 
-    struct floors *floors = state->coherence->floors;
+    struct floors *floors = audit->coherence->floors;
     size_t wrong = 0;
     for (unsigned i = 0; i < truths->len; i++) {
         int64_t true_at;
-        bool in_redis = fails(floors, copies[i], truths->pdata[i], "redis");
-        if (fails(floors, memory_peek(state->memory, keys[i], &true_at), truths->pdata[i], "memory") ||
+        bool in_redis = check_copy(floors, copies[i], truths->pdata[i], "redis");
+        if (check_copy(floors, memory_peek(audit->memory, keys[i], &true_at), truths->pdata[i], "memory") ||
             in_redis)
             keys[wrong++] = keys[i];
     }
-    redis_calls_delete(state->redis_calls, (struct position){0}, keys, wrong);
-    /* Redis answers in order, so after this memory cannot take the wrong copy from it again. */
-    redis_calls_peek(state->redis_calls, keys, wrong, copies);
+    redis_calls_delete(audit->redis_calls, (struct position){0}, keys, wrong);
+    /* Waits for the deletes, since Redis answers in order. Memory then cannot get a wrong copy back from it.
+     */
+    redis_calls_peek(audit->redis_calls, keys, wrong, copies);
     for (size_t i = 0; i < wrong; i++) {
         entry_unref(copies[i]);
-        memory_drop(state->memory, keys[i]);
+        memory_drop(audit->memory, keys[i]);
     }
-    g_free(copies);
-    g_free(keys);
 }
 
 void audit_sample(struct audit *audit, struct db *db) {
@@ -87,5 +87,5 @@ void audit_sample(struct audit *audit, struct db *db) {
     for (size_t i = 0; i < count; i++)
         if (pointers[i]->entry)
             g_ptr_array_add(truths, pointers[i]->entry);
-    judge(audit->state, truths);
+    drop_wrong_copies(audit, truths);
 }

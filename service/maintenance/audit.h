@@ -1,12 +1,15 @@
-/* Holds samples of this instance's memory and of Redis against MySQL, and drops the copies that are wrong. */
+/* Compares samples of this instance's memory and of Redis with MySQL, and drops the copies that are wrong. */
 #pragma once
 
-#include "outside/outside_state.h"
+#include "coherence/redis_calls.h"
+#include "memory/memory.h"
 
-/* Start from all zeros but for `watch`. */
+/* Set the first three, and leave the rest zero. */
 struct audit {
-    struct outside_state *state;
-    unsigned shard;
+    struct coherence *coherence;
+    struct memory *memory;
+    struct redis_calls *redis_calls;
+    unsigned shard;       /* of memory, to sample next */
     char after[KEY_SIZE]; /* where the walk through the states has got to */
 };
 

@@ -1,11 +1,8 @@
-/* Which instance looks for outside edits, and when it must hold back. */
+/* The MySQL named lock that elects one instance to look for outside edits and to prune. */
 #pragma once
 
 #include "mysql/client/db.h"
 
-/* Whether this session has the duty, taking it if nobody has. It lasts as long as the session, which should
+/* Whether this session has the lock, taking it if nobody has. It lasts as long as the session, which should
  * be DB_LOCKS, so that a frozen instance loses it. */
 bool leader_lock_acquire(struct db *db);
-
-/* Whether a dump seems to be halfway in: it replaces the log and the states first, and the counter last. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result restore_detect(struct db *db, bool *restoring);

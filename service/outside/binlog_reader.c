@@ -2,6 +2,7 @@
  * whatever came before. So a purged log, a new server and a first start are all the same case. */
 #include "outside/binlog_reader.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/metrics.h"
@@ -10,12 +11,13 @@
 #include "outside/outside_state.h"
 
 enum {
-    TIMEOUT_S = 2,       /* many heartbeats */
-    EVENTLESS_MS = 5000, /* many beats, each of which is logged */
+    TIMEOUT_S = 2, /* the server's own heartbeat events come ten times a second */
+    EVENTLESS_MS =
+        5000, /* every instance's heartbeats are written to the binlog, so it is never this quiet */
     FIRST_RETRY_MS = 100,
-    LAST_RETRY_MS = 30000,
+    LONGEST_RETRY_MS = 30000,
     SMALL_TRANSACTION = 100, /* rows */
-    READER_IDS = 1 << 30,    /* the range starts here too, far above the usual server ids */
+    READER_IDS = 1 << 30,    /* both the first id and the number of them, far above the usual server ids */
 };
 
 static void set_mode(struct outside_state *state, enum outside_mode mode, const char *cause) {
@@ -44,34 +46,34 @@ static bool is_leader(const struct outside_state *state) {
     return state->elected && !state->stopping;
 }
 
-static void pass_on(struct outside_state *state, const GPtrArray *keys, int64_t now) {
-    enum lane lane = keys->len <= SMALL_TRANSACTION ? LANE_LIVE : LANE_BULK;
+static void enqueue_keys(struct outside_state *state, const GPtrArray *keys, int64_t now) {
+    enum backlog_queue queue = keys->len <= SMALL_TRANSACTION ? QUEUE_LIVE : QUEUE_BULK;
     for (unsigned i = 0; i < keys->len; i++)
-        outside_enqueue(state, lane, key_view(keys->pdata[i]), now);
+        outside_enqueue(state, queue, key_view(keys->pdata[i]), now);
     outside_wake(state);
 }
 
 /* Returns why the stream failed, or NULL if it was left on purpose. */
 static const char *read_events(struct outside_state *state, struct stream *stream, struct binlog *binlog) {
-    int64_t event_at = 0;
+    int64_t real_event_at = 0;
     for (struct bytes event; is_leader(state);) {
         if (!stream_read(stream, &event))
             return stream_error(stream);
         int64_t now = clock_ms();
-        state->heard_at = now;
-        if (event_at == 0)
+        state->last_event_at = now;
+        if (real_event_at == 0)
             set_mode(state, MODE_BINLOG, "the binlog was opened anew");
         enum binlog_result result = binlog_decode(binlog, event.at, event.left);
-        if (result == BINLOG_HEARTBEAT && event_at && now - event_at > EVENTLESS_MS)
+        if (result == BINLOG_HEARTBEAT && real_event_at && now - real_event_at > EVENTLESS_MS)
             return "the stream carries nothing but heartbeats";
-        if (result != BINLOG_HEARTBEAT || event_at == 0)
-            event_at = now;
+        if (result != BINLOG_HEARTBEAT || real_event_at == 0)
+            real_event_at = now;
         metric_add(METRIC_BINLOG_EVENTS, result != BINLOG_HEARTBEAT);
         if (result == BINLOG_KEYS)
-            pass_on(state, binlog->keys, now);
+            enqueue_keys(state, binlog->keys, now);
         else if (result == BINLOG_SWEEP)
             outside_request_sweep(state, binlog->cause);
-        if (result == BINLOG_REOPEN) { /* which sweeps */
+        if (result == BINLOG_REOPEN) { /* Opening it requests a sweep. */
             LOG(LOG_INFO, "opening the binlog anew", "because", binlog->cause);
             break;
         }
@@ -79,8 +81,8 @@ static const char *read_events(struct outside_state *state, struct stream *strea
     return NULL;
 }
 
-/* False if the binlog could not be followed. */
-static bool follow(struct outside_state *state, struct db *db) {
+/* False if the binlog could not be read. */
+static bool read_binlog(struct outside_state *state, struct db *db) {
     struct binlog_source source;
     const char *failure =
         state->settings->binlog ? binlog_source_prepare(db, &source) : "PRICED_BINLOG is off";
@@ -104,21 +106,22 @@ static bool follow(struct outside_state *state, struct db *db) {
 void *binlog_reader_run(void *context) {
     struct outside_state *state = context;
     struct db *db = db_new(state->mysql, TIMEOUT_S, 0);
-    int64_t retry_ms = FIRST_RETRY_MS;
+    unsigned failures = 0;
     int64_t retry_at = 0;
-    for (uint64_t wake_ups_seen = 0; !state->stopping;) {
+    while (!state->stopping) {
         int64_t started_at = clock_ms();
         if (!state->elected) {
             set_mode(state, MODE_STANDBY, NULL);
-            retry_ms = FIRST_RETRY_MS;
+            failures = 0;
             retry_at = 0;
         } else if (started_at >= retry_at) {
-            bool worked = follow(state, db) || state->heard_at - started_at > FIRST_RETRY_MS;
-            retry_ms = worked ? FIRST_RETRY_MS : MIN(retry_ms * 2, LAST_RETRY_MS);
-            retry_at = (worked ? started_at : clock_ms()) + retry_ms;
+            bool worked = read_binlog(state, db) || state->last_event_at - started_at > FIRST_RETRY_MS;
+            failures = worked ? 0 : failures + 1;
+            retry_at =
+                (worked ? started_at : clock_ms()) + backoff_ms(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS);
             continue;
         }
-        outside_sleep(state, &wake_ups_seen, retry_at ? retry_at : started_at + LAST_RETRY_MS);
+        wakeup_wait(&state->wakeups[THREAD_BINLOG], retry_at ? retry_at : started_at + LONGEST_RETRY_MS);
     }
     db_free(db);
     return NULL;

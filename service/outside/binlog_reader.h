@@ -1,5 +1,5 @@
-/* The thread that follows the binlog while this instance is elected, and that decides the mode. */
+/* The thread that reads the binlog while this instance is elected, and that decides the mode. */
 #pragma once
 
-/* Takes a `struct watch *`, and returns once that is stopping. */
+/* Takes a `struct outside_state *`, and returns once that is stopping. */
 void *binlog_reader_run(void *context);

@@ -1,78 +1,75 @@
 #include "outside/outside.h"
 
 #include "base/clock.h"
-#include "maintenance/audit.h"
-#include "mysql/retention.h"
+#include "base/metrics.h"
+#include "mysql/leader_lock.h"
 #include "outside/binlog_reader.h"
 #include "outside/reconciler.h"
 #include "outside/sweep.h"
 
-enum { TIMEOUT_S = 5, AUDIT_MS = 5000, PRUNE_MS = 5000, PRUNE_MORE_MS = 50 };
-
-static const int64_t day_ms = 86400000;
+enum { TIMEOUT_S = 5, ELECTION_MS = 500 };
 
 struct outside {
     struct outside_state state;
-    pthread_t threads[3];
+    struct periodic_job job;
+    pthread_t threads[OUTSIDE_THREADS];
 };
 
-/* Returns when to call again. */
-static int64_t prune(struct roster *roster, struct db *db) {
-    bool more = retention_prune_idempotency_keys(db, day_ms);
-    int64_t history_days = roster_history_days(roster);
-    if (history_days > 0)
-        more |= retention_prune_history(db, history_days * day_ms);
-    return clock_ms() + (more ? PRUNE_MORE_MS : PRUNE_MS);
+/* The leader lock is taken on the reconciler's session, so an instance that can no longer reconcile loses it.
+ * Two elected instances at once, as after a pause, would only do the work twice. */
+static void *run_reconciler(void *context) {
+    struct outside_state *state = context;
+    struct reconciler reconciler = {.state = state, .db = db_new(state->mysql, TIMEOUT_S, DB_LOCKS)};
+    for (int64_t election_at = 0; !state->stopping;) {
+        if (clock_ms() >= election_at) {
+            bool elected = leader_lock_acquire(reconciler.db);
+            if (atomic_exchange(&state->elected, elected) != elected)
+                outside_wake(state);
+            metric_set(METRIC_OUTSIDE_LAG, outside_lag_ms(state));
+            election_at = clock_ms() + ELECTION_MS;
+        }
+        int64_t work_at = reconciler_step(&reconciler);
+        wakeup_wait(&state->wakeups[THREAD_RECONCILER], MIN(work_at, election_at));
+    }
+    db_free(reconciler.db);
+    return NULL;
 }
 
-static void *do_chores(void *context) {
-    struct outside_state *state = context;
+static void *run_sweep(void *context) {
+    struct outside *outside = context;
+    struct outside_state *state = &outside->state;
     struct db *db = db_new(state->mysql, TIMEOUT_S, DB_FAILS_FAST);
     struct sweep sweep = {.state = state};
-    struct audit audit = {.state = state};
-    int64_t audit_at = clock_ms() + AUDIT_MS;
-    int64_t prune_at = 0;
-    for (uint64_t wake_ups_seen = 0; !state->stopping;) {
-        if (clock_ms() >= audit_at) {
-            audit_sample(&audit, db);
-            audit_at = clock_ms() + AUDIT_MS;
-        }
-        int64_t wake_at = audit_at;
-        if (state->mode != MODE_STANDBY && !state->stopping) {
-            if (clock_ms() >= prune_at)
-                prune_at = prune(state->coherence->roster, db);
-            int64_t sweep_at = sweep_step(&sweep, db);
-            wake_at = MIN(wake_at, MIN(sweep_at, prune_at));
-        }
-        outside_sleep(state, &wake_ups_seen, wake_at);
+    while (!state->stopping) {
+        int64_t job_at = outside->job.step(outside->job.context, db, state->mode != MODE_STANDBY);
+        int64_t sweep_at = state->mode == MODE_STANDBY || state->stopping ? job_at : sweep_step(&sweep, db);
+        wakeup_wait(&state->wakeups[THREAD_SWEEP], MIN(job_at, sweep_at));
     }
     db_free(db);
     return NULL;
 }
 
-struct outside *outside_start(const struct read_path *path, struct db_server *mysql, struct steps *steps,
-                              struct pubsub *pubsub) {
+struct outside *outside_start(const struct settings *settings, struct coherence *coherence,
+                              struct db_server *mysql, struct redis_calls *redis_calls,
+                              struct periodic_job job) {
     struct outside *outside = g_new(struct outside, 1);
-    *outside = (struct outside){.state = {.settings = path->settings,
+    *outside = (struct outside){.state = {.settings = settings,
                                           .mysql = mysql,
-                                          .coherence = path->coherence,
-                                          .memory = path->memory,
-                                          .redis_calls = redis_calls_new(path->core, steps, pubsub),
-                                          .backlog = backlog_new(),
-                                          .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                          .changed = PTHREAD_COND_INITIALIZER}};
-    outside->threads[0] = thread_start("reconcile", reconciler_run, &outside->state);
-    outside->threads[1] = thread_start("binlog", binlog_reader_run, &outside->state);
-    outside->threads[2] = thread_start("sweep", do_chores, &outside->state);
+                                          .coherence = coherence,
+                                          .redis_calls = redis_calls,
+                                          .backlog = backlog_new()},
+                                .job = job};
+    outside->threads[THREAD_RECONCILER] = thread_start("reconcile", run_reconciler, &outside->state);
+    outside->threads[THREAD_BINLOG] = thread_start("binlog", binlog_reader_run, &outside->state);
+    outside->threads[THREAD_SWEEP] = thread_start("sweep", run_sweep, outside);
     return outside;
 }
 
 void outside_stop(struct outside *outside) {
     outside->state.stopping = true;
     outside_wake(&outside->state);
-    for (size_t i = 0; i < G_N_ELEMENTS(outside->threads); i++)
+    for (size_t i = 0; i < OUTSIDE_THREADS; i++)
         pthread_join(outside->threads[i], NULL);
-    redis_calls_free(outside->state.redis_calls);
     backlog_free(outside->state.backlog);
     g_free(outside);
 }

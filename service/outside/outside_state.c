@@ -4,19 +4,8 @@
 #include "base/log.h"
 
 void outside_wake(struct outside_state *state) {
-    pthread_mutex_lock(&state->mutex);
-    state->wake_ups++;
-    pthread_cond_broadcast(&state->changed);
-    pthread_mutex_unlock(&state->mutex);
-}
-
-void outside_sleep(struct outside_state *state, uint64_t *wake_ups_seen, int64_t until) {
-    int64_t delay_ms = until - clock_ms();
-    pthread_mutex_lock(&state->mutex);
-    if (*wake_ups_seen == state->wake_ups && delay_ms > 0)
-        condition_wait(&state->changed, &state->mutex, delay_ms);
-    *wake_ups_seen = state->wake_ups;
-    pthread_mutex_unlock(&state->mutex);
+    for (size_t i = 0; i < OUTSIDE_THREADS; i++)
+        wakeup_send(&state->wakeups[i], 1);
 }
 
 void outside_request_sweep(struct outside_state *state, const char *cause) {
@@ -27,8 +16,8 @@ void outside_request_sweep(struct outside_state *state, const char *cause) {
     outside_wake(state);
 }
 
-void outside_enqueue(struct outside_state *state, enum lane lane, struct key key, int64_t since) {
-    if (!backlog_add(state->backlog, lane, key, since))
+void outside_enqueue(struct outside_state *state, enum backlog_queue queue, struct key key, int64_t since) {
+    if (!backlog_add(state->backlog, queue, key, since))
         outside_request_sweep(state, "too many edits are waiting");
 }
 
@@ -37,7 +26,7 @@ int64_t outside_lag_ms(struct outside_state *state) {
     if (mode == MODE_STANDBY)
         return 0;
     int64_t oldest =
-        backlog_oldest(state->backlog, mode == MODE_BINLOG ? state->heard_at : state->swept_from);
+        backlog_oldest(state->backlog, mode == MODE_BINLOG ? state->last_event_at : state->swept_from);
     const int64_t requests[] = {state->sweep_requested_at, state->sweeping_for};
     for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
         oldest = requests[i] ? MIN(oldest, requests[i]) : oldest;

@@ -1,5 +1,16 @@
-/* The thread that stands for election, and that logs the backlog's outside edits as writes would be. */
+/* Takes products from the backlog, and logs a change for each whose row differs from its logged state. */
 #pragma once
 
-/* Takes a `struct watch *`, and returns once that is stopping. */
-void *reconciler_run(void *context);
+#include "outside/outside_state.h"
+
+/* Set the first two, and leave the rest zero. */
+struct reconciler {
+    struct outside_state *state;
+    struct db *db;
+    int64_t paused_until, live_at, retry_at; /* when every queue, QUEUE_LIVE and QUEUE_RETRY may go on */
+    unsigned failed_retries;
+    bool restoring;
+};
+
+/* Reconciles one group from each queue that is due. Returns when to call again, unless woken earlier. */
+int64_t reconciler_step(struct reconciler *reconciler);

@@ -11,7 +11,7 @@
 #include "read/warmer.h"
 #include "write/writer.h"
 
-enum { REDIS_PATIENCE_MS = 1000, LEASE_PATIENCE_MS = 7000, POLL_US = 1000 };
+enum { CONNECT_WAIT_MS = 1000, LEASE_WAIT_MS = 7000, POLL_US = 1000 };
 
 static void on_progress(void *context) {
     writer_note_progress(((struct core *)context)->writes.writer);
@@ -61,16 +61,16 @@ static bool has_joined(struct core *core) {
            (coherence_view(coherence, clock_ms()).leased && (coherence->has_prefix || !coherence->redis_up));
 }
 
-/* The first beat should already know Redis's witness and identity. */
+/* The first heartbeat should already know Redis's witness and identity. */
 static void take_lease(struct core *core) {
     struct coherence *coherence = &core->coherence;
     int64_t started_at = clock_ms();
-    while (!(coherence->redis_up && coherence->subscribed) && clock_ms() - started_at < REDIS_PATIENCE_MS)
+    while (!(coherence->redis_up && coherence->subscribed) && clock_ms() - started_at < CONNECT_WAIT_MS)
         g_usleep(POLL_US);
     heartbeat_start(coherence->heartbeat);
-    while (!has_joined(core) && clock_ms() - started_at < LEASE_PATIENCE_MS)
+    while (!has_joined(core) && clock_ms() - started_at < LEASE_WAIT_MS)
         g_usleep(POLL_US);
-    while (!db_pool_is_connected(core->reads.loads) && clock_ms() - started_at < REDIS_PATIENCE_MS)
+    while (!db_pool_is_connected(core->reads.loads) && clock_ms() - started_at < CONNECT_WAIT_MS)
         g_usleep(POLL_US);
 }
 
@@ -122,7 +122,11 @@ struct core *core_start(const struct settings *settings, const struct price_list
     core->pin_loader = pin_loader_new(&core->reads, core->writes.queries);
     loop_start(loop, "core");
     take_lease(core);
-    core->outside = outside_start(&core->reads, mysql, core->steps, core->pubsub);
+    core->redis_calls = redis_calls_new(loop, core->steps, core->pubsub);
+    core->maintenance.audit =
+        (struct audit){.coherence = coherence, .memory = memory, .redis_calls = core->redis_calls};
+    core->outside = outside_start(settings, coherence, mysql, core->redis_calls,
+                                  (struct periodic_job){maintenance_step, &core->maintenance});
     return core;
 }
 
@@ -135,6 +139,7 @@ static gboolean is_idle(void *context) {
 
 void core_stop(struct core *core) {
     outside_stop(core->outside);
+    redis_calls_free(core->redis_calls);
     heartbeat_stop(core->coherence.heartbeat);
     loop_stop(core->loop, is_idle, core);
     db_pool_free(core->reads.loads);

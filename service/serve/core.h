@@ -1,7 +1,7 @@
 /* Everything behind the HTTP server, put together: the stores, the lease, and the read and write paths. */
 #pragma once
 
-#include "coherence/pubsub.h"
+#include "maintenance/maintenance.h"
 #include "price/lists.h"
 #include "read/read.h"
 #include "write/write.h"
@@ -14,6 +14,8 @@ struct core {
     struct steps *steps;
     struct pubsub *pubsub;
     struct redis_probe *probe;
+    struct redis_calls *redis_calls;
+    struct maintenance maintenance;
     struct outside *outside;
     struct warmer *warmer;
     struct pin_loader *pin_loader;

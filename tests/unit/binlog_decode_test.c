@@ -57,9 +57,9 @@ static enum binlog_result feed(struct binlog *binlog, struct event event, GRand 
 static const char *decode(struct binlog *binlog, const struct event *events, size_t count) {
     for (size_t i = 0; i + 1 < count; i++)
         expect(feed(binlog, events[i], NULL) == BINLOG_NOTHING);
-    enum binlog_result verdict = feed(binlog, events[count - 1], NULL);
-    const char *text = verdict == BINLOG_SWEEP ? "sweep" : verdict == BINLOG_REOPEN ? "reopen" : "";
-    for (unsigned i = 0; verdict == BINLOG_KEYS && i < binlog->keys->len; i++)
+    enum binlog_result result = feed(binlog, events[count - 1], NULL);
+    const char *text = result == BINLOG_SWEEP ? "sweep" : result == BINLOG_REOPEN ? "reopen" : "";
+    for (unsigned i = 0; result == BINLOG_KEYS && i < binlog->keys->len; i++)
         text = fmt("%s%s%s", text, i ? " " : "", (char *)binlog->keys->pdata[i]);
     return text;
 }

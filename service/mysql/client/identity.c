@@ -4,8 +4,7 @@
 
 #include <inttypes.h>
 
-/* A dump lacks the latest changes, if it lacks any. This many reach back past those made since it was loaded.
- */
+/* An old dump lacks the latest changes. Checking this many reaches beyond those made since it was loaded. */
 enum { CHECKED_CHANGES = 5000 };
 
 static void read_identity(void *context, const struct db_row *row) {

@@ -1,4 +1,5 @@
-/* Which server process, and which incarnations of the tables, the current epoch belongs to.
+/* Which server process, and which tables, the current epoch belongs to. The counter is `prices_revision`,
+ * the log `price_changes`, and the states `price_states`.
  *
  * prices_revision.server holds a hash of the process and a creation time, and statements compare it with the
  * session's @server. The time is that of the counter, or that of the newest among the counter, the log and
@@ -32,7 +33,7 @@ struct identity {
     bool owned_by_counter, owned_by_newest;
     uint64_t epoch;
     uint64_t newest_at, counter_at, states_at, now; /* the server's seconds */
-    uint64_t own_beat, other_beats;                 /* in the roster; the others' are summed */
+    uint64_t own_beat, other_beats; /* heartbeat counts on the roster; the others' are summed */
 };
 
 /* Also brings @server up to date. */
@@ -46,5 +47,5 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result identity_check_states(struct db *db, bo
 G_GNUC_WARN_UNUSED_RESULT enum db_result identity_keep_epoch(struct db *db, const char *owner,
                                                              struct position position);
 
-/* Has this session take a new log or new states for a restore, until it is identified again. */
+/* Makes this session treat a new log or new states as restored, until it is identified again. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result identity_assume_restore(struct db *db);

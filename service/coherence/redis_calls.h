@@ -1,4 +1,4 @@
-/* What the threads here ask of Redis, which only the core loop may talk to. */
+/* Lets a background thread use Redis, which only the core loop may talk to. */
 #pragma once
 
 #include "coherence/pubsub.h"
@@ -9,7 +9,7 @@ struct redis_calls *redis_calls_new(struct loop *core, struct steps *steps, stru
 void redis_calls_free(struct redis_calls *redis_calls);
 
 /* Announces `head`, unless its revision is 0, and deletes the products' entries. It does not wait, and does
- * nothing while Redis is far behind: the floors and the beat make up for both. */
+ * nothing while Redis is far behind: the floors reject old entries anyway, and heartbeats read the log. */
 void redis_calls_delete(struct redis_calls *redis_calls, struct position head, const struct key *keys,
                         size_t count);
 

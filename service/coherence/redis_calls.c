@@ -1,4 +1,4 @@
-#include "outside/redis_calls.h"
+#include "coherence/redis_calls.h"
 
 #include "base/random.h"
 #include "base/util.h"
@@ -9,7 +9,7 @@ struct redis_calls {
     struct loop *core;
     struct steps *steps;
     struct pubsub *pubsub;
-    pthread_mutex_t mutex; /* guards `under_way`, and each errand's `finished` */
+    pthread_mutex_t mutex; /* guards `under_way`, and each call's `finished` */
     pthread_cond_t changed;
     size_t under_way;
 };
@@ -83,7 +83,8 @@ static struct redis_call *start(struct redis_calls *redis_calls, enum step_kind 
                                 .texts = g_string_chunk_new(1024),
                                 .count = count,
                                 .pending = count};
-    uint64_t token = random_id(); /* It holds no lock, so unlocking only deletes and fences the loaders. */
+    uint64_t token = random_id(); /* No lock has this token, so STEP_UNLOCK only deletes the entry and voids
+                                     any fill under way. */
     for (size_t i = 0; i < count; i++)
         call->steps[i] = (struct step){.key = key_copy(keys[i], call->texts), .token = token, .owner = call};
     loop_post(redis_calls->core, &call->task, run);

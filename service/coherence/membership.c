@@ -1,0 +1,54 @@
+#include "coherence/membership.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+enum { HEARTBEATS_PER_CLEAN_UP = 20 };
+
+static bool shows_heartbeat(const GArray *instances, const struct instance *self) {
+    for (unsigned i = 0; i < instances->len; i++) {
+        const struct instance *row = &g_array_index(instances, struct instance, i);
+        if (row->id == self->id)
+            return row->beat >= self->beat;
+    }
+    return false;
+}
+
+static bool has_any(struct roster *roster, enum roster_filter filter) {
+    g_autoptr(GArray) instances = roster_list(roster, filter);
+    return instances->len > 0;
+}
+
+/* An empty table may be one that a restore has just created. The dump holds this instance's row, and would
+ * stop at a duplicate, with the prices not yet restored. So an empty table is joined only if it stays so. */
+bool membership_sync(struct membership *membership, const struct instance *row) {
+    struct coherence *coherence = membership->coherence;
+    g_autoptr(GArray) instances = g_array_new(FALSE, FALSE, sizeof(struct instance));
+    int64_t started_at_us = clock_us();
+    int64_t empty_since = membership->empty_since;
+    bool even_if_empty =
+        !coherence->log_read_at || (empty_since && started_at_us / 1000 - empty_since >= HEARTBEAT_MS);
+    membership->empty_since = 0;
+    if (instances_exchange(membership->db, row, membership->currencies, even_if_empty, instances) != DB_OK)
+        return false;
+    if (instances->len == 0)
+        membership->empty_since = empty_since ? empty_since : clock_ms();
+    roster_observe(coherence->roster, instances, started_at_us);
+    coherence->writes_blocked = has_any(coherence->roster, ROSTER_BLOCKING_WRITES);
+    return !row || shows_heartbeat(instances, row);
+}
+
+void membership_mark_lapsed(struct membership *membership) {
+    struct roster *roster = membership->coherence->roster;
+    const struct instance *self = &membership->self;
+    g_autoptr(GArray) expired = roster_list(roster, ROSTER_EXPIRED);
+    for (unsigned i = 0; i < expired->len; i++) {
+        const struct instance *instance = &g_array_index(expired, struct instance, i);
+        if (instance->id != self->id && instances_lapse(membership->db, instance, self) == DB_OK)
+            LOG(LOG_INFO, "an instance stopped beating", "instance", instance->name);
+    }
+    bool clean_up_due = self->beat % HEARTBEATS_PER_CLEAN_UP == 1;
+    if (has_any(roster, clean_up_due ? ROSTER_LAPSED : ROSTER_BLOCKING_WRITES) &&
+        instances_lapse(membership->db, NULL, self) == DB_OK)
+        membership_sync(membership, NULL);
+}
