@@ -44,8 +44,7 @@ static void await_stop(void) {
     mask_signals(SIG_UNBLOCK, stop_signals);
 }
 
-/* Checks the CA file now. The MySQL library reads it only on connecting, when a bad one looks like an outage.
- */
+/* Checks the CA file too: the MySQL library reads it on connecting, when a bad one looks like an outage. */
 static struct db_server *read_mysql(const struct settings *settings, GError **error) {
     struct db_server *mysql = db_server_new(settings->mysql_url, settings->mysql_ca, error);
     X509_STORE *authorities = X509_STORE_new();

@@ -33,9 +33,10 @@ void paging_append_cursor(GString *out, struct cursor cursor) {
         g_string_append_printf(out, "_%" PRIu64 "-%" PRIu64, cursor.seen_revision, cursor.seen_nonce);
 }
 
-void paging_refuse_after(struct request *request) {
-    problem_reply(request, PROBLEM_BAD_PARAMETER,
-                  "\"after\" must be the \"next\" of an earlier page of this route, exactly as it came.");
+bool paging_refuse_after(struct request *request) {
+    return problem_reply(
+        request, PROBLEM_BAD_PARAMETER,
+        "\"after\" must be the \"next\" of an earlier page of this route, exactly as it came.");
 }
 
 void paging_add_change(void *body, const struct price_change *change) {

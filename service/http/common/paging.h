@@ -23,7 +23,9 @@ bool paging_limit(struct request *request, unsigned *limit);
 /* Reads a cursor and the `separator` after it, as text_take_number() does. */
 G_GNUC_WARN_UNUSED_RESULT bool paging_take_cursor(const char **text, char separator, struct cursor *cursor);
 void paging_append_cursor(GString *out, struct cursor cursor);
-void paging_refuse_after(struct request *request);
+
+/* Answers that "after" is not valid, and returns false. */
+bool paging_refuse_after(struct request *request);
 
 /* A page of changes is the opening, then paging_add_change() for each, then the ending. */
 #define CHANGES_OPENING "{\"changes\":["

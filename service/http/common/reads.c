@@ -27,8 +27,7 @@ static int64_t max_stale_ms(const struct directive *directive) {
 }
 
 /* no-cache reads the primary, so it needs a token, or anybody could overload MySQL. Browsers add it by
- * themselves, so without a token it is ignored, not refused. Of conflicting directives, the strictest wins.
- */
+ * themselves, so without a token it is ignored, not refused. If directives conflict, the strictest wins. */
 static bool read_cache_control(struct request *request) {
     bool no_cache = false;
     int64_t stale_ms = INT64_MAX;

@@ -33,12 +33,6 @@ const char *cache_status(enum source source) {
     return texts[source];
 }
 
-static void answer_free(struct answer *answer) {
-    g_clear_pointer(&answer->response, MHD_destroy_response);
-    entry_unref(answer->entry);
-    g_free(answer);
-}
-
 static struct answer *answer_new(struct entry *entry, int64_t now, GString *scratch) {
     g_string_truncate(scratch, 0);
     render_price(scratch, entry->key, &entry->price, now, 0);
@@ -67,9 +61,12 @@ static size_t answer_bytes(const struct answer *answer) {
 }
 
 static void empty_slot(struct response_cache *cache, struct slot *slot) {
-    if (slot->answer)
-        cache->used -= answer_bytes(slot->answer);
-    g_clear_pointer(&slot->answer, answer_free);
+    g_autofree struct answer *answer = g_steal_pointer(&slot->answer);
+    if (!answer)
+        return;
+    cache->used -= answer_bytes(answer);
+    g_clear_pointer(&answer->response, MHD_destroy_response);
+    entry_unref(answer->entry);
 }
 
 struct answer *response_cache_find(struct response_cache *cache, struct entry *entry, int64_t wall_now) {
@@ -92,17 +89,17 @@ struct answer *response_cache_find(struct response_cache *cache, struct entry *e
 }
 
 struct MHD_Response *answer_response(struct answer *answer, enum source source) {
-    struct MHD_Response **response = &answer->response;
-    if (*response && answer->source == source)
-        return *response;
-    g_clear_pointer(response, MHD_destroy_response);
+    if (answer->response && answer->source == source)
+        return answer->response;
+    g_clear_pointer(&answer->response, MHD_destroy_response);
     answer->source = source;
-    *response = MHD_create_response_from_buffer(answer->length + 1, answer->json, MHD_RESPMEM_MUST_COPY);
-    MHD_add_response_header(*response, "Content-Type", "application/json");
-    MHD_add_response_header(*response, "Cache-Control", "no-cache");
-    MHD_add_response_header(*response, "ETag", answer->etag);
-    MHD_add_response_header(*response, "Cache-Status", cache_status(source));
-    return *response;
+    answer->response =
+        MHD_create_response_from_buffer(answer->length + 1, answer->json, MHD_RESPMEM_MUST_COPY);
+    MHD_add_response_header(answer->response, "Content-Type", "application/json");
+    MHD_add_response_header(answer->response, "Cache-Control", "no-cache");
+    MHD_add_response_header(answer->response, "ETag", answer->etag);
+    MHD_add_response_header(answer->response, "Cache-Status", cache_status(source));
+    return answer->response;
 }
 
 int64_t response_cache_total_mb(const struct settings *settings) {
@@ -122,7 +119,7 @@ struct response_cache *response_cache_new(const struct settings *settings) {
 
 void response_cache_free(struct response_cache *cache) {
     for (size_t i = 0; i < cache->slot_count; i++)
-        g_clear_pointer(&cache->slots[i].answer, answer_free);
+        empty_slot(cache, &cache->slots[i]);
     g_string_free(cache->scratch, TRUE);
     g_free(cache);
 }

@@ -117,11 +117,9 @@ static void hash_texts(unsigned char digest[static IDEMPOTENCY_HASH_SIZE], const
 /* A key belongs to the token's name, so that one client cannot replay, or block, another's. */
 bool take_idempotency_key(struct request *request, const char *list, struct write *write) {
     const char *key = request->headers[HEADER_IDEMPOTENCY_KEY];
-    if (key && (!*key || strlen(key) > IDEMPOTENCY_KEY_MAX)) {
-        problem_reply(request, PROBLEM_BAD_REQUEST, "Idempotency-Key must have 1 to %d bytes.",
-                      IDEMPOTENCY_KEY_MAX);
-        return false;
-    }
+    if (key && (!*key || strlen(key) > IDEMPOTENCY_KEY_MAX))
+        return problem_reply(request, PROBLEM_BAD_REQUEST, "Idempotency-Key must have 1 to %d bytes.",
+                             IDEMPOTENCY_KEY_MAX);
     write->idempotent = key && !write->dry_run;
     if (!write->idempotent)
         return true;

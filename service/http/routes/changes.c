@@ -1,5 +1,5 @@
-#include "http/routes/changes.h"
-
+/* GET /changes, on one worker's loop. A request that waits for a change is a long poll. A worker runs one
+ * query at a time, for all the polls that ask the same, so polls cannot crowd out MySQL's other work. */
 #include "base/clock.h"
 #include "base/util.h"
 #include "http/common/paging.h"
@@ -136,8 +136,7 @@ static void on_page(struct db_call *call) {
 }
 
 /* The cursor of a poll on a quiet list would fall behind, until its row was pruned. The instance already
- * knows each list's last revision, so a confirmed cursor is moved past other lists' changes without a query.
- */
+ * knows each list's last revision, so a confirmed cursor skips other lists' changes without a query. */
 static void watch_list(const struct floors *floors, struct position position, struct long_poll *poll) {
     struct cursor *cursor = &poll->asked.cursor;
     poll->list_revision = floors_list_revision(floors, poll->asked.list->name);
@@ -181,10 +180,8 @@ static bool make_room(struct feed *feed) {
 static bool read_page_request(struct request *request, struct page_request *asked) {
     const char *after = request->params[PARAM_AFTER];
     *asked = (struct page_request){.list = request->list, .from_now = g_strcmp0(after, "now") == 0};
-    if (after && !asked->from_now && !paging_take_cursor(&after, '\0', &asked->cursor)) {
-        paging_refuse_after(request);
-        return false;
-    }
+    if (after && !asked->from_now && !paging_take_cursor(&after, '\0', &asked->cursor))
+        return paging_refuse_after(request);
     return paging_limit(request, &asked->limit);
 }
 

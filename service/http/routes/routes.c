@@ -1,7 +1,6 @@
 #include "http/routes/routes.h"
 
 #include "http/common/response_cache.h"
-#include "http/routes/changes.h"
 #include "read/reader.h"
 
 #define TAKES(param) (1U << PARAM_##param)

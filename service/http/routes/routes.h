@@ -24,3 +24,7 @@ void handle_ready(struct request *request);
 void handle_metrics(struct request *request);
 void handle_status(struct request *request);
 void handle_openapi(struct request *request);
+
+/* A worker's state for /changes. Free it once the loop has stopped and the query pool is gone. */
+struct feed *feed_new(const struct worker_context *worker, const struct api *api);
+void feed_free(struct feed *feed);

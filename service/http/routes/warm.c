@@ -16,14 +16,13 @@ struct warming {
 };
 
 static void warming_free(void *state) {
-    struct warming *warming = state;
+    g_autofree struct warming *warming = state;
     if (warming->body)
         g_string_free(warming->body, TRUE);
     g_free(warming->items);
-    g_free(warming);
 }
 
-static void reply(struct db_call *call) {
+static void on_pins_stored(struct db_call *call) {
     struct warming *warming = CONTAINER_OF(call, struct warming, call);
     struct request *request = warming->request;
     if (call->result == DB_CALL_OVERLOADED)
@@ -39,12 +38,11 @@ static void reply(struct db_call *call) {
 
 static enum db_result store_pins(struct db_call *call, struct db *db) {
     struct warming *warming = CONTAINER_OF(call, struct warming, call);
-    struct key *keys = g_new(struct key, warming->count);
+    g_autofree struct key *keys = g_new(struct key, warming->count);
     for (size_t i = 0; i < warming->count; i++)
         keys[i] = warming->items[i].key;
     warming->result = warming->pin ? pins_add(db, keys, warming->count, &warming->too_many)
                                    : pins_remove(db, keys, warming->count);
-    g_free(keys);
     return warming->result;
 }
 
@@ -69,13 +67,13 @@ static void on_loaded(struct read *read) {
     if (read->failure != READ_OK) {
         reply_read_failure(request, read->failure);
     } else if (!warming->changes_pins || read->count == 0) {
-        reply(&warming->call);
+        request_reply_json(request, 200, g_steal_pointer(&warming->body));
     } else {
         request_park(request);
         warming->call = (struct db_call){.pool = api_of(request)->queries,
                                          .origin = request->worker->loop,
                                          .run = store_pins,
-                                         .done = reply};
+                                         .done = on_pins_stored};
         db_call_send(&warming->call);
     }
 }

@@ -7,12 +7,9 @@
 #include <sodium.h>
 #include <string.h>
 
-enum { TOKEN_NAME_MAX = 64 };
-
 /* Secrets are compared by digest, so that the time taken does not reveal their length. */
 struct token {
     struct caller caller;
-    char name[TOKEN_NAME_MAX + 1];
     unsigned char digest[crypto_generichash_BYTES];
 };
 
@@ -47,8 +44,8 @@ static bool add_token(struct tokens *tokens, const char *text, GError **error) {
         return settings_refuse(error, "PRICED_TOKENS: token %zu has the same secret as an earlier one",
                                tokens->count + 1);
     struct token *token = &tokens->items[tokens->count++];
-    g_strlcpy(token->name, parts[0], sizeof token->name);
-    token->caller = (struct caller){token->name, strcmp(parts[1], "write") == 0 ? ACCESS_WRITE : ACCESS_READ};
+    g_strlcpy(token->caller.name, parts[0], sizeof token->caller.name);
+    token->caller.access = strcmp(parts[1], "write") == 0 ? ACCESS_WRITE : ACCESS_READ;
     digest(parts[2], token->digest);
     return true;
 }

@@ -3,8 +3,10 @@
 
 #include "http/server/request.h"
 
+enum { TOKEN_NAME_MAX = 64 };
+
 struct caller {
-    const char *name; /* goes into the history */
+    char name[TOKEN_NAME_MAX + 1]; /* goes into the history */
     enum access access;
 };
 

@@ -230,11 +230,9 @@ bool param_number(struct request *request, enum param param, unsigned least, uns
                   unsigned *number) {
     const char *text = request->params[param];
     uint64_t given = *number;
-    if (text && !(text_take_number(&text, '\0', &given) && given >= least && given <= most)) {
-        problem_reply(request, PROBLEM_BAD_PARAMETER, "\"%s\" must be a whole number from %u to %u.",
-                      param_names[param], least, most);
-        return false;
-    }
+    if (text && !(text_take_number(&text, '\0', &given) && given >= least && given <= most))
+        return problem_reply(request, PROBLEM_BAD_PARAMETER, "\"%s\" must be a whole number from %u to %u.",
+                             param_names[param], least, most);
     *number = (unsigned)given;
     return true;
 }

@@ -42,12 +42,13 @@ static void reply(struct request *request, enum problem problem, const char *det
             "path", request->path, "code", about->code, "detail", detail);
 }
 
-void problem_reply(struct request *request, enum problem problem, const char *format, ...) {
+bool problem_reply(struct request *request, enum problem problem, const char *format, ...) {
     va_list values;
     va_start(values, format);
     g_autofree char *detail = format_detail(format, values);
     va_end(values);
     reply(request, problem, detail, NULL);
+    return false;
 }
 
 static char *make_pointer(const char *parent, const char *field) {

@@ -46,9 +46,9 @@ enum problem {
 #undef X
 };
 
-/* Answers the request. The detail says what to change; any bytes may be formatted into it. */
+/* Answers the request and returns false. The detail says what to change, and may hold any bytes. */
 G_GNUC_PRINTF(3, 4)
-void problem_reply(struct request *request, enum problem problem, const char *format, ...);
+bool problem_reply(struct request *request, enum problem problem, const char *format, ...);
 
 /* What is wrong with the items of a body. Start from all zeros. */
 struct faults {

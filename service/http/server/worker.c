@@ -57,8 +57,7 @@ static bool evict_slowest(struct worker *worker, bool needs_buffer, const struct
     return false;
 }
 
-/* Counts `bytes` against the worker's buffer limit, and evicts the slowest other clients to stay within it.
- */
+/* Counts `bytes` against the worker's buffer limit, evicting the slowest other clients if need be. */
 static bool reserve_buffer(struct worker *worker, struct client *client, size_t bytes) {
     if (client->evicted)
         return false;
