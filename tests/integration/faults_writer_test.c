@@ -57,6 +57,7 @@ TEST(a_write_whose_second_delete_is_not_confirmed_is_not_acknowledged) {
     proxy_set(s.a->redis, PROXY_REFUSE);
     tap_release(write.commit);
     expect_problem(call_finish(write.call), 504, "outcome_unknown");
+    expect_price(price_get(s.b, "42"), "10.00");
 }
 
 TEST(a_second_delete_that_is_lost_once_is_sent_again) {

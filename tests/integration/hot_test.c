@@ -207,10 +207,16 @@ static void read_as_crowd(struct client *client, void *context) {
     crowd->failed += reply->status != 200;
 }
 
+// Checks the crowd's reads and the instance's connections each time that it is asked.
+static bool has_reloaded(const struct crowd *crowd, const struct instance *instance) {
+    // Four readers, two committers, two for queries, and the background.
+    enum { CONNECTIONS_PER_INSTANCE = 12 };
+    expect(proxy_connections(instance->mysql) <= CONNECTIONS_PER_INSTANCE);
+    expect(crowd->failed == 0);
+    return instance_metric(instance, "priced_memory_cache_entries") >= CROWD_PRODUCTS;
+}
+
 TEST(an_avalanche_fails_no_read_and_stays_within_the_pool) {
-    enum {
-        CONNECTIONS_PER_INSTANCE = 12
-    }; // four readers, two committers, two for queries, and the background
     struct stack s = stack_start(2, NULL);
     GString *items = g_string_new(NULL);
     for (int i = 0; i < CROWD_PRODUCTS; i++)
@@ -225,9 +231,7 @@ TEST(an_avalanche_fails_no_read_and_stays_within_the_pool) {
     for (int i = 0; i < 2; i++) {
         cache_command(s.cache, "FLUSHALL");
         instance_restart(crowd->instances[i]);
-        while (instance_metric(crowd->instances[i], "priced_memory_cache_entries") < CROWD_PRODUCTS)
-            expect(proxy_connections(crowd->instances[i]->mysql) <= CONNECTIONS_PER_INSTANCE &&
-                   crowd->failed == 0);
+        eventually(has_reloaded(crowd, crowd->instances[i]));
     }
     traffic_stop(traffic);
     expect(crowd->failed == 0);

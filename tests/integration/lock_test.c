@@ -7,6 +7,7 @@
 #define LOAD "/* load */"
 #define COMMIT "/* commit */"
 #define FILLS "priced_fills_total"
+#define STORED_FILLS FILLS "{result=\"stored\"}"
 #define REFUSED_FILLS FILLS "{result=\"refused\"}"
 
 // Two instances without a memory tier, and product 42 at 100 in MySQL only.
@@ -59,14 +60,30 @@ static void expect_only_the_new_price(struct stack s, const char *id) {
     expect_price(price_get(s.b, id), "10.00");
 }
 
+// True if the reader's fill was stored. The writer may take its token away only once the token is 250 ms old.
+static bool writer_waited_for_fill(struct stack s) {
+    const char *id = unique_id();
+    price_set(s.b, id, "100");
+    const char *writer_waits = "priced_lock_waits_total{side=\"write\"}";
+    double waits = instance_metric(s.b, writer_waits);
+    double stored = instance_metric(s.a, STORED_FILLS);
+    int64_t began = now_ms();
+    struct stalled reader = stall_reader(s.a, id);
+    struct call *writer = price_put_begin(s.b, id, "10");
+    eventually(call_done(writer) || instance_metric(s.b, writer_waits) > waits);
+    sleep_ms(50); // time for a writer that gives up early to do so
+    expect_price(resume_reader(s.a, reader), "100.00");
+    bool waited = instance_metric(s.a, STORED_FILLS) > stored;
+    expect(waited || now_ms() - began >= 250);
+    expect_success(call_finish(writer));
+    expect_only_the_new_price(s, id);
+    return waited;
+}
+
+// On a busy machine the stall can outlast the 250 ms, and the race is then staged again.
 TEST(a_writer_waits_for_a_reader_that_stalls_briefly) {
     struct stack s = start();
-    struct stalled reader = stall_reader(s.a, "42");
-    struct call *writer = price_put_begin(s.b, "42", "10");
-    instance_wait_metric(s.b, "priced_lock_waits_total{side=\"write\"}", 1);
-    expect_price(resume_reader(s.a, reader), "100.00");
-    expect_success(call_finish(writer));
-    expect_only_the_new_price(s, "42");
+    eventually(writer_waited_for_fill(s));
 }
 
 TEST(a_reader_that_stalls_through_a_write_does_not_put_the_old_price_back) {
@@ -87,11 +104,11 @@ TEST(a_reader_frozen_past_its_lease_does_not_put_the_old_price_back) {
     price_set(s.b, "42", "10");
     expect(instance_metric(s.b, "priced_lease_waits_total") >= 1);
 
-    struct tap *verdict = proxy_hold_from_server(s.a->redis, "*1\r\n:");
+    struct tap *fill_reply = proxy_hold_from_server(s.a->redis, "*1\r\n:");
     tap_release(fill);
-    tap_wait(verdict, 1);
+    tap_wait(fill_reply, 1);
     expect_text(cache_entry(s.cache, "42"), NULL);
-    tap_release(verdict);
+    tap_release(fill_reply);
     instance_thaw(s.a);
     expect_only_the_new_price(s, "42");
 }
@@ -157,14 +174,14 @@ TEST(a_reader_behind_a_slow_writer_reads_the_primary_and_does_not_fill) {
     expect_price(price_get(s.a, "42"), "100.00");
     expect(instance_metric(s.a, "priced_lock_bypasses_total") == 1);
     resume_writer(writer);
-    expect(instance_metric(s.a, FILLS "{result=\"stored\"}") == 0);
+    expect(instance_metric(s.a, STORED_FILLS) == 0);
     expect_only_the_new_price(s, "42");
 }
 
 TEST(a_slow_load_with_no_writer_about_still_fills) {
     struct stack s = start();
     struct stalled reader = stall_reader(s.a, "42");
-    sleep_ms(400); // past the 250 ms for which a read hold keeps others waiting
+    sleep_ms(400); // past the 250 ms for which a read lock keeps others waiting
     expect_price(resume_reader(s.a, reader), "100.00");
     expect_contains(cache_entry(s.cache, "42"), " CNY 100.00 ");
 }
@@ -213,15 +230,6 @@ TEST(the_second_delete_voids_a_read_token_given_while_the_write_lock_was_evicted
     resume_writer(writer);
     expect_price(resume_reader(s.a, reader), "100.00");
     expect_only_the_new_price(s, "42");
-}
-
-TEST(a_write_whose_second_delete_is_not_confirmed_is_not_a_success) {
-    struct stack s = start();
-    struct stalled writer = stall_writer(s.b);
-    proxy_set(s.b->redis, PROXY_REFUSE);
-    tap_release(writer.tap);
-    expect_problem(call_finish(writer.call), 504, "outcome_unknown");
-    expect_price(price_get(s.a, "42"), "10.00");
 }
 
 TEST(a_write_lock_is_renewed_while_its_write_goes_on) {
