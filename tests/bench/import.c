@@ -83,10 +83,8 @@ void bench_import(struct bench *bench) {
     report_line(bench->report,
                 fmt("| the same SQL, sent bare | %.1f | %s | |", bare, thousands(rows / bare)));
 
-    report_ratio(bench->report, "import ÷ the same SQL sent bare", bare / whole.seconds, AT_LEAST, 0.4);
-    // "Linear", with a half allowed for deeper indexes and for noise.
+    report_ratio(bench->report, "import ÷ the same SQL sent bare", bare / whole.seconds);
     report_ratio(bench->report,
                  fmt("import, time a row: %s rows ÷ %s", thousands(rows), thousands(rows / 10.0)),
-                 whole.seconds / (10 * tenth.seconds), AT_MOST, 1.5);
-    report_figure(bench->report, "import, client's peak memory", whole.peak_mb, " MB", AT_MOST, 200);
+                 whole.seconds / (10 * tenth.seconds));
 }

@@ -1,7 +1,7 @@
 // `make bench`. Servers and stores share one core, and the load has another. Commits are durable. The sides
 // of a ratio take turns for several rounds, and the ratio is that of their medians.
 //
-// A wrong answer fails the run. A missed target does not: it is marked in build/bench/results.md.
+// A wrong answer fails the run. The figures go to build/bench/results.md.
 #include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -10,22 +10,22 @@
 #include "bench/servers.h"
 
 static const struct section {
-    const char *name, *title;
+    const char *name, *title; // see report_begin_section()
     void (*run)(struct bench *);
 } sections[] = {
-    {"hits", "Hits", bench_hits},
-    {"lookup", "Lookups", bench_lookup},
-    {"writes", "Writes", bench_writes},
-    {"mixed", "Reads with 1% writes", bench_mixed},
-    {"misses", "Misses", bench_misses},
-    {"memory", "The memory tier under a scan", bench_memory},
-    {"outages", "Outages", bench_outages},
+    {"hits", NULL, bench_hits},
+    {"lookup", NULL, bench_lookup},
+    {"writes", NULL, bench_writes},
+    {"mixed", NULL, bench_mixed},
+    {"misses", NULL, bench_misses},
+    {"memory", "Memory", bench_memory},
+    {"outages", "Losing both caches", bench_outages},
     {"overload", "Overload", bench_overload},
-    {"routes", "Every route, one request at a time", bench_routes},
-    {"commands", "Client subcommands", bench_commands},
+    {"routes", "Each route", bench_routes},
+    {"commands", "Each subcommand", bench_commands},
     {"import", "Import", bench_import},
     // Last, since its writes change the catalogues that the sections share.
-    {"matrix", "By catalogue, key and connection count (one run each)", bench_matrix},
+    {"matrix", "By catalogue and connections", bench_matrix},
 };
 
 static void choose_cores(struct bench *bench) {
@@ -91,6 +91,7 @@ int main(int argc, char **argv) {
         if (chosen && !g_strv_contains((const char *const *)chosen, sections[i].name))
             continue;
         size_t mark = scope_mark();
+        printf("%s\n", sections[i].name);
         report_begin_section(bench.report, sections[i].title);
         sections[i].run(&bench);
         report_end_section(bench.report);

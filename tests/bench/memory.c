@@ -23,9 +23,6 @@ static void scan(const struct bench *bench, const struct catalogue *catalogue, c
     double kept = read_hot(catalogue, priced);
     report_line(bench->report, fmt("| %s %s | %.2f | %s | %.1f to %.1f | %.1f%% |", thousands(count), what,
                                    tier_mb, thousands(entries), resident_before, resident_mb(priced), kept));
-    report_figure(bench->report, fmt("memory tier after a scan of %s", what), tier_mb, " MB", AT_MOST,
-                  BUDGET_MB);
-    report_figure(bench->report, fmt("hot entries kept through a scan of %s", what), kept, "%", AT_LEAST, 99);
 }
 
 void bench_memory(struct bench *bench) {

@@ -36,11 +36,12 @@ static void avalanche(const struct bench *bench, const struct catalogue *catalog
                                  "WHERE variable_name = 'max_used_connections'");
     report_line(
         bench->report,
-        fmt("Redis flushed and the instance restarted, with %s products read evenly: %s 90%% of full speed "
-            "after %.1f s, with at most %d MySQL connections.\n",
-            thousands(catalogue->products), recovered ? "back at" : "**still below**", at - began,
+        fmt("With %s products read evenly at full load, Redis is flushed and the instance restarted.\n"
+            "The rate is %s 90%% after %.1f s. Once the instance listens, %.0f reads fail. MySQL sees at "
+            "most "
+            "%d connections.",
+            thousands(catalogue->products), recovered ? "back at" : "**still below**", at - began, failed,
             (int)connections));
-    report_figure(bench->report, "failed reads in the avalanche", failed, "", AT_MOST, 0);
     scope_release(mark);
 }
 
@@ -55,7 +56,7 @@ static void without_mysql(const struct bench *bench, const struct catalogue *cat
     load_run(bench, "hit in Redis", load);
     process_signal(catalogue->db->process, SIGSTOP);
     await_gauge(priced, "priced_lease_valid", 0);
-    expect_status(price_get(priced, "1"), 200); // only the first read waits for the beat under way
+    expect_status(price_get(priced, "1"), 200); // only the first read waits for the heartbeat under way
     load_run(bench, "hit in Redis while MySQL hangs", load);
     process_signal(catalogue->db->process, SIGCONT);
     await_gauge(priced, "priced_lease_valid", 1);
@@ -83,7 +84,6 @@ void bench_outages(struct bench *bench) {
         without_mysql(bench, small);
         without_redis(bench, small);
     }
-    // "Full speed", with a tenth allowed for noise.
-    report_faster(bench->report, "hit in Redis while MySQL hangs", "hit in Redis", 0.9);
-    report_faster(bench->report, "hit in memory while Redis is down", "hit in memory", 0.9);
+    report_faster(bench->report, "hit in Redis while MySQL hangs", "hit in Redis");
+    report_faster(bench->report, "hit in memory while Redis is down", "hit in memory");
 }

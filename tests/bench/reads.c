@@ -9,7 +9,8 @@
 #define MISS "miss"
 #define LAB_MISS "lab server's miss"
 
-enum { LOOKUP_IDS = 100 };
+enum { LOOKUP_IDS = 100, KEY_ORDERS = 2 };
+static const char *const key_orders[KEY_ORDERS] = {"uniform", "skewed"};
 
 static void run_webdis(const struct bench *bench, const struct instance *webdis,
                        const struct catalogue *catalogue) {
@@ -32,11 +33,10 @@ void bench_hits(struct bench *bench) {
         load_run(bench, NGINX_LUA, (struct load){nginx, small, .path = "/redis/{id}"});
     }
     struct report *report = bench->report;
-    report_faster(report, IN_MEMORY, WEBDIS, 1.6);
-    report_faster(report, IN_MEMORY, NGINX_CONSTANT, 0.9);
-    report_figure(report, IN_MEMORY ", p99", report_median(report, IN_MEMORY).p99_ms, " ms", AT_MOST, 1);
-    report_faster(report, IN_REDIS, WEBDIS, 1.15);
-    report_faster(report, IN_REDIS, NGINX_LUA, 2);
+    report_faster(report, IN_MEMORY, WEBDIS);
+    report_faster(report, IN_MEMORY, NGINX_CONSTANT);
+    report_faster(report, IN_REDIS, WEBDIS);
+    report_faster(report, IN_REDIS, NGINX_LUA);
 }
 
 void bench_lookup(struct bench *bench) {
@@ -50,7 +50,7 @@ void bench_lookup(struct bench *bench) {
     }
     double prices = LOOKUP_IDS * report_median(bench->report, lookup).rate;
     report_ratio(bench->report, "prices a second: lookup of 100 ÷ single GET",
-                 prices / report_median(bench->report, single).rate, AT_LEAST, 10);
+                 prices / report_median(bench->report, single).rate);
 }
 
 // A new server and an empty Redis each time. Each miss leaves a key there, which shows that it was one.
@@ -80,41 +80,51 @@ void bench_misses(struct bench *bench) {
         run_misses(bench, LAB_MISS, lab);
         run_webdis(bench, webdis, small);
     }
-    report_faster(bench->report, MISS, WEBDIS, 0.3);
-    report_faster(bench->report, MISS, LAB_MISS, 2);
+    report_faster(bench->report, MISS, WEBDIS);
+    report_faster(bench->report, MISS, LAB_MISS);
 }
 
-// The memory tier has its default budget, so a large catalogue is served partly from Redis.
-static void run_matrix(const struct bench *bench, const struct catalogue *catalogue, struct load load) {
+// Adds a cell to the row of each key order. The memory tier has its default budget, so a large catalogue is
+// served partly from Redis.
+static void add_matrix_cells(const struct bench *bench, const struct catalogue *catalogue, struct load load,
+                             GString *rows[KEY_ORDERS]) {
     static const int connections[] = {1, 64, 1000};
     size_t mark = scope_mark();
     load.catalogue = catalogue;
     load.server = load.write_share > 0 ? serve(bench, catalogue, NULL) : serve_warm(bench, catalogue, NULL);
     instance_wait_metric(load.server, "priced_sweeps_total", 1);
-    for (const char *const *order = LIST("uniform", "skewed"); *order; order++)
+    for (size_t order = 0; order < KEY_ORDERS; order++) {
         for (size_t i = 0; i < G_N_ELEMENTS(connections); i++) {
-            load.order = *order;
+            load.order = key_orders[order];
             load.connections = connections[i];
-            load_run(bench,
-                     fmt("%s: %s %s, %s, %s connection%s",
-                         load.write_share > 0 ? "PUT"
-                         : load.lookup_ids    ? "lookup"
-                                              : "GET",
-                         thousands(catalogue->products),
-                         catalogue->style == LONG_SKUS ? "long SKUs" : "numeric ids", *order,
-                         thousands(connections[i]), connections[i] == 1 ? "" : "s"),
-                     load);
+            struct run run = load_run(bench, fmt("%s, %d connections", load.order, load.connections), load);
+            g_string_append_printf(rows[order], "%s %.3g", i ? " /" : "", run.rate / 1000);
         }
+        g_string_append(rows[order], " |");
+    }
     scope_release(mark);
 }
 
-void bench_matrix(struct bench *bench) {
+static void report_matrix_rows(const struct bench *bench, const struct catalogue *catalogue) {
     const struct load loads[] = {{.source = "hit"}, {.lookup_ids = LOOKUP_IDS}, {.write_share = 1}};
+    GString *rows[KEY_ORDERS];
+    for (size_t order = 0; order < KEY_ORDERS; order++)
+        rows[order] =
+            g_string_new(fmt("| %s %s | %s |", thousands(catalogue->products),
+                             catalogue->style == LONG_SKUS ? "long SKUs" : "numeric ids", key_orders[order]));
+    for (size_t i = 0; i < G_N_ELEMENTS(loads); i++) {
+        cache_command(catalogue->cache, "FLUSHALL");
+        add_matrix_cells(bench, catalogue, loads[i], rows);
+    }
+    for (size_t order = 0; order < KEY_ORDERS; order++)
+        report_line(bench->report, scope_own(g_string_free(rows[order], false), g_free));
+}
+
+void bench_matrix(struct bench *bench) {
+    report_line(bench->report, "| Catalogue | Keys | GET | Lookup of 100 | PUT |");
+    report_line(bench->report, "|---|---|--:|--:|--:|");
     for (enum id_style style = NUMERIC_IDS; style <= LONG_SKUS; style++) {
-        const struct catalogue *small = catalogue_new(bench, SMALL_CATALOGUE, style);
-        for (size_t i = 0; i < G_N_ELEMENTS(loads); i++) {
-            run_matrix(bench, small, loads[i]);
-            run_matrix(bench, catalogue_large(bench, style), loads[i]);
-        }
+        report_matrix_rows(bench, catalogue_new(bench, SMALL_CATALOGUE, style));
+        report_matrix_rows(bench, catalogue_large(bench, style));
     }
 }

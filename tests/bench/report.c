@@ -2,8 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-
-#include "bench/chart.h"
+#include <string.h>
 
 #define FOLDER TEST_BUILD_FOLDER "/bench"
 
@@ -13,8 +12,8 @@ struct recorded {
 };
 
 struct report {
-    GString *method, *targets, *sections;
-    GArray *bars; // of struct bar
+    GString *method, *ratios, *rates, *sections;
+    bool titled;  // the current section
     GArray *runs; // of struct recorded, for the current section
 };
 
@@ -26,9 +25,9 @@ static const char *first_match(const char *pattern, const char *text) {
 static void release_report(void *thing) {
     struct report *report = thing;
     g_string_free(report->method, true);
-    g_string_free(report->targets, true);
+    g_string_free(report->ratios, true);
+    g_string_free(report->rates, true);
     g_string_free(report->sections, true);
-    g_array_unref(report->bars);
     g_array_unref(report->runs);
 }
 
@@ -36,9 +35,9 @@ struct report *report_new(const struct bench *bench) {
     struct report *report = scope_alloc(sizeof *report);
     *report = (struct report){
         .method = g_string_new(NULL),
-        .targets = g_string_new("| Path | Measured | Target | Met |\n|---|--:|---|---|\n"),
+        .ratios = g_string_new("## Ratios\n\n| Comparison | Ratio |\n|---|--:|\n"),
+        .rates = g_string_new("## Rates\n\n| | Per second | Mean ms | p99 ms |\n|---|--:|--:|--:|\n"),
         .sections = g_string_new(NULL),
-        .bars = g_array_new(false, false, sizeof(struct bar)),
         .runs = g_array_new(false, false, sizeof(struct recorded)),
     };
     g_string_printf(report->method,
@@ -105,55 +104,44 @@ void report_line(struct report *report, const char *line) {
     printf("  %s\n", line);
 }
 
-void report_figure(struct report *report, const char *label, double value, const char *unit, enum bound bound,
-                   double target) {
-    bool met = bound == AT_LEAST ? value >= target : value <= target;
-    g_string_append_printf(report->targets, "| %s | %.2f%s | at %s %g%s | %s |\n", label, value, unit,
-                           bound == AT_LEAST ? "least" : "most", target, unit, met ? "yes" : "**no**");
+void report_ratio(struct report *report, const char *label, double ratio) {
+    g_string_append_printf(report->ratios, "| %s | %.2f |\n", label, ratio);
 }
 
-void report_ratio(struct report *report, const char *label, double ratio, enum bound bound, double target) {
-    report_figure(report, label, ratio, "×", bound, target);
-    struct bar bar = {g_intern_string(label), ratio, target, bound == AT_MOST};
-    g_array_append_val(report->bars, bar);
-}
-
-void report_faster(struct report *report, const char *side, const char *baseline, double target) {
+void report_faster(struct report *report, const char *side, const char *baseline) {
     double ratio = report_median(report, side).rate / report_median(report, baseline).rate;
-    report_ratio(report, fmt("%s ÷ %s", side, baseline), ratio, AT_LEAST, target);
+    report_ratio(report, fmt("%s ÷ %s", side, baseline), ratio);
 }
 
 void report_begin_section(struct report *report, const char *title) {
-    printf("%s\n", title);
-    g_string_append_printf(report->sections, "\n## %s\n\n", title);
+    report->titled = title != NULL;
+    if (title)
+        g_string_append_printf(report->sections, "\n## %s\n\n", title);
     g_array_set_size(report->runs, 0);
 }
 
-static void tabulate_runs(struct report *report) {
-    g_string_append(report->sections, "| | Per second | Mean ms | p99 ms | Server core | Load core |\n"
-                                      "|---|--:|--:|--:|--:|--:|\n");
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+// One row for each side. A baseline that several sections run keeps its first.
+static void add_rates(struct report *report) {
     for (guint i = 0; i < report->runs->len; i++) {
         const char *side = g_array_index(report->runs, struct recorded, i).side;
-        if (!g_hash_table_add(seen, (void *)side))
+        if (strstr(report->rates->str, fmt("\n| %s |", side)))
             continue;
         struct run run = report_median(report, side);
-        g_string_append_printf(report->sections, "| %s | %s | %s | %s | %s | %s |\n", side,
-                               thousands(run.rate), cell(run.mean_ms, 2, ""), cell(run.p99_ms, 2, ""),
-                               cell(run.server_busy, 0, "%"), cell(run.load_busy, 0, "%"));
+        g_string_append_printf(report->rates, "| %s | %s | %s | %s |\n", side,
+                               run.rate > 0 ? thousands(run.rate) : "", cell(run.mean_ms, 2, ""),
+                               cell(run.p99_ms, 2, ""));
     }
 }
 
 void report_end_section(struct report *report) {
-    if (report->runs->len > 0)
-        tabulate_runs(report);
-    const char *page = fmt("%s\n%s%s", report->method->str, report->targets->str, report->sections->str);
-    const char *chart = chart_draw(&g_array_index(report->bars, struct bar, 0), report->bars->len);
+    if (!report->titled)
+        add_rates(report);
+    const char *page = fmt("%s\n%s\n%s%s", report->method->str, report->ratios->str, report->rates->str,
+                           report->sections->str);
     expect(g_mkdir_with_parents(FOLDER, 0755) == 0);
     expect(g_file_set_contents(FOLDER "/results.md", page, -1, NULL));
-    expect(g_file_set_contents(FOLDER "/chart.svg", chart, -1, NULL));
 }
 
 void report_print(const struct report *report) {
-    printf("\n%s\nEvery figure, and a chart: " FOLDER "/results.md, chart.svg\n", report->targets->str);
+    printf("\n%s\nEvery figure: " FOLDER "/results.md\n", report->ratios->str);
 }

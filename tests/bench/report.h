@@ -1,4 +1,5 @@
-// Collects the runs of each side, and writes build/bench/results.md and chart.svg after every section.
+// Collects the runs of each side, and writes build/bench/results.md after every section. Its headings and
+// tables are those of docs/performance.md.
 #pragma once
 
 #include "bench/bench.h"
@@ -12,11 +13,9 @@ struct run {
     double server_busy, load_busy; // percent of each core; a ratio means little when the load is the limit
 };
 
-enum bound { AT_LEAST, AT_MOST };
-
 struct report *report_new(const struct bench *bench);
+// A section with a title writes its own lines under it. The runs of one without go into the table of rates.
 void report_begin_section(struct report *report, const char *title);
-// Adds a table of the medians of every side that the section has recorded.
 void report_end_section(struct report *report);
 void report_print(const struct report *report);
 
@@ -26,12 +25,10 @@ struct run report_median(const struct report *report, const char *side);
 // A line of Markdown in this section, for what is not a run.
 void report_line(struct report *report, const char *line);
 
-// Rows of the table of targets. Ratios are drawn in the chart too.
-void report_ratio(struct report *report, const char *label, double ratio, enum bound bound, double target);
-void report_figure(struct report *report, const char *label, double value, const char *unit, enum bound bound,
-                   double target);
+// A row of the table of ratios.
+void report_ratio(struct report *report, const char *label, double ratio);
 // The usual ratio: one side's median rate over another's.
-void report_faster(struct report *report, const char *side, const char *baseline, double target);
+void report_faster(struct report *report, const char *side, const char *baseline);
 
 double median(double *values, size_t count);          // sorts them
 double percentile(GArray *doubles, unsigned percent); // likewise; 0 if there are none

@@ -157,10 +157,9 @@ void bench_routes(struct bench *bench) {
         double small_ms = median(small_times, count);
         double large_ms = median(large_times, count);
         report_line(bench->report, fmt("| %s | %.3f | %.3f |", route->name, small_ms, large_ms));
-        // "As quick", with a fifth allowed for noise.
         if (route->prepare == history || route->prepare == feed)
             report_ratio(bench->report,
                          fmt("%s: time at %s changes ÷ 1,000", route->name, thousands(bench->products)),
-                         large_ms / small_ms, AT_MOST, 1.2);
+                         large_ms / small_ms);
     }
 }

@@ -1,9 +1,9 @@
 #include "bench/servers.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 #include "lab/launch.h"
+#include "support/usage.h"
 
 enum { PATCH_LIMIT = 1000, LOOKUP_LIMIT = 250 };
 
@@ -131,8 +131,7 @@ struct instance *serve_warm(const struct bench *bench, const struct catalogue *c
 }
 
 double resident_mb(const struct instance *server) {
-    const char *status = file_text(fmt("/proc/%d/status", server->process->pid));
-    return strtod(strstr(status, "VmRSS:") + strlen("VmRSS:"), NULL) / 1024;
+    return (double)usage_resident_kb(server->process) / 1024;
 }
 
 void copy_answers(const struct catalogue *catalogue, const struct instance *priced, int count) {

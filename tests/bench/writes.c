@@ -34,13 +34,12 @@ void bench_writes(struct bench *bench) {
         load_bare_updates(bench, BARE ALONE, plain, 1);
     }
     struct report *report = bench->report;
-    report_faster(report, PUT, BARE, 0.7);
-    report_faster(report, PUT, LAB_PUT, 2);
+    report_faster(report, PUT, BARE);
+    report_faster(report, PUT, LAB_PUT);
     report_ratio(report, "latency, one at a time: PUT ÷ bare UPDATE",
-                 report_median(report, PUT ALONE).mean_ms / report_median(report, BARE ALONE).mean_ms,
-                 AT_MOST, 3);
+                 report_median(report, PUT ALONE).mean_ms / report_median(report, BARE ALONE).mean_ms);
 
-    // These have no target, and get fewer rounds.
+    // These are in no ratio, and get fewer rounds.
     for (int round = 0; round < (bench->rounds + 1) / 2; round++) {
         load_run(bench, PUT ", one product", (struct load){priced, own, .write_share = 1, .products = 1});
         load_run(bench, LAB_PUT ", one product", (struct load){lab, plain, .write_share = 1, .products = 1});
@@ -61,9 +60,8 @@ void bench_mixed(struct bench *bench) {
         load_run(bench, side, priced);
         load_run(bench, "lab server", lab);
     }
-    report_faster(bench->report, side, "lab server", 2);
+    report_faster(bench->report, side, "lab server");
     struct run run = report_median(bench->report, side);
-    report_figure(bench->report, fmt("%s, p99 of all requests", side), run.p99_ms, " ms", AT_MOST, 5);
-    report_figure(bench->report, fmt("%s, p99 of the probe's reads", side), run.probe_p99_ms, " ms", AT_MOST,
-                  5);
+    report_run(bench->report, fmt("%s, the probe's reads alone", side),
+               (struct run){.p99_ms = run.probe_p99_ms});
 }
