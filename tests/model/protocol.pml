@@ -9,7 +9,7 @@
  *
  * Any process may stall for any time between two steps. That covers frozen instances, lost
  * messages and an unreachable store. Not modelled: epochs (MySQL keeps its commits here), outside
- * edits, batches of several products, and liveness.
+ * edits, writes of several products, and liveness.
  *
  * `spin -DWITHOUT=fenced_fill` removes one of the guards listed below.
  */
@@ -23,19 +23,20 @@ mtype = {
     second_token_drop,     /* and so do read tokens taken while the write lock was lost */
     wait_for_instances,    /* a write waits for every instance on the roster */
     repeat_waits_too,      /* so does a write that changes nothing */
+    other_redis_applies,   /* a writer on another Redis does not settle for a lease that ran out */
     roster_after_commit,   /* the roster is read after the commit */
-    timer_per_beat,        /* the wait runs from the first sight of the latest beat count */
-    evict_same_count,      /* a roster row is deleted only if its count has not moved */
-    time_before_roster,    /* a lease runs from before its beat's roster write */
-    roster_before_log,     /* a beat writes the roster, then reads the log */
-    identity_before_log,   /* a beat samples Redis's identity, then reads the log */
+    timer_per_heartbeat,   /* the wait runs from the first sight of the latest heartbeat count */
+    evict_same_count,      /* a roster row lapses only if its count has not moved */
+    time_before_roster,    /* a lease runs from before its heartbeat's roster write */
+    roster_before_log,     /* a heartbeat writes the roster, then reads the log */
+    identity_before_log,   /* a heartbeat samples Redis's identity, then reads the log */
     floor_on_copies,       /* a copy in memory or Redis must reach the floor */
     floor_on_shared_load,  /* so must a load that was already under way */
     lease_before_floor,    /* a request checks the lease, then reads the floor */
     identity_before_floor, /* a request takes the trusted identity, then reads the floor */
     memory_needs_lease,    /* without a lease: no memory, */
     sharing_needs_lease,   /* no load that is under way, */
-    same_redis             /* and no Redis but that of the last good beat */
+    same_redis             /* and no Redis but that of the last good heartbeat */
 };
 
 #ifndef WITHOUT
@@ -43,14 +44,15 @@ mtype = {
 #endif
 #define WITH(guard) (WITHOUT != guard)
 
-#define WRITERS  2
-#define BEATS    2
-#define RESTARTS 1
-#define NONE     255
+#define WRITERS    2
+#define HEARTBEATS 2
+#define RESTARTS   1
+#define NONE       255
 
 /* MySQL */
 byte head;          /* revision of the product's row */
-byte roster_count;  /* the instance's beat count; 0 while it is off the roster */
+byte roster_count;  /* the instance's heartbeat count; 0 before the first, and once its row has lapsed */
+bool listed;        /* its row is there, if only marked as lapsed */
 
 /* Redis */
 byte entry = NONE;
@@ -62,10 +64,10 @@ byte identity = 1;  /* run_id and master_replid */
 byte loaded = NONE; /* the row that a load under way has read */
 byte floor;         /* also its cursor, which writers learn by message or from the roster */
 byte lease;         /* the timer that its lease runs on */
-byte trusted;       /* Redis's identity at the last good beat */
+byte trusted;       /* Redis's identity at the last good heartbeat */
 
 /*
- * Time. Beat n starts timer n, and timers end in order. Whoever sees count n on the roster and then
+ * Time. Heartbeat n starts timer n, and timers end in order. Whoever sees count n on the roster and then
  * waits for a lease has outlasted timer n. The model takes the worst case: the count was first
  * seen at once, perhaps long before the commit, so that the wait ends just as the timer does.
  */
@@ -86,7 +88,17 @@ active [WRITERS] proctype Writer()
     bool repeat;
 
     /* 1. Take the lock at once, let a loader drain or throw it out, and delete the entry. */
-    atomic { write_holder == NONE && writers == _pid -> write_holder = _pid; writers++ }
+    if
+    :: atomic { write_holder == NONE && writers == _pid -> write_holder = _pid; writers++ }
+    /* Or use another Redis, so that neither the lock nor a delete reaches the instance's. */
+    :: atomic { writers == _pid -> writers++; head++; revision = head; damaged = true }
+        atomic {
+            floor >= revision || !listed || (!WITH(other_redis_applies) && ended >= roster_count) ->
+                answered = (revision > answered -> revision : answered);
+                revision = 0
+        }
+        false /* it has finished */
+    fi;
     atomic {
         if
         :: write_holder == _pid -> token = false; entry = (WITH(first_delete) -> NONE : entry)
@@ -113,7 +125,7 @@ active [WRITERS] proctype Writer()
     atomic {
         if
         :: floor >= revision || count == 0 || roster_count == 0
-        :: SILENT_FOR_A_LEASE(count, timer_per_beat)
+        :: SILENT_FOR_A_LEASE(count, timer_per_heartbeat)
         :: !WITH(wait_for_instances) || (repeat && !WITH(repeat_waits_too))
         fi;
         count = 0; repeat = false
@@ -155,15 +167,15 @@ active proctype Loader()
     od
 }
 
-active proctype Beat()
+active proctype Heartbeat()
 {
     byte count, sampled;
 
     do
-    :: atomic { begun < BEATS -> begun++; count = begun; sampled = identity }
+    :: atomic { begun < HEARTBEATS -> begun++; count = begun; sampled = identity }
         if
-        :: WITH(roster_before_log) -> roster_count = count; floor = head
-        :: else -> floor = head; roster_count = count
+        :: WITH(roster_before_log) -> d_step { roster_count = count; listed = true }; floor = head
+        :: else -> floor = head; d_step { roster_count = count; listed = true }
         fi;
         atomic {
             trusted = (WITH(identity_before_log) -> sampled : identity);
@@ -181,9 +193,9 @@ active proctype World()
 {
     do
     :: atomic { ended < begun -> ended++ }
-    /* A notice arrives, and the instance reads the log. */
+    /* A message arrives, and the instance reads the log. */
     :: floor = head
-    /* Another instance clears away the roster row. */
+    /* Another instance marks the roster row as lapsed. */
     :: atomic { SILENT_FOR_A_LEASE(roster_count, evict_same_count) -> roster_count = 0 }
     /* The entry, or the lock, expires or is evicted or flushed. */
     :: entry = NONE
