@@ -21,8 +21,9 @@ struct node {
     bool in_main, was_hit;
 };
 
-/* The names are S3-FIFO's. A new entry goes into the small queue, and moves to the main one if it is used there.
- * Otherwise it is evicted and leaves a "ghost", its hash, which lets it into the main queue if it returns soon. */
+/* The names are S3-FIFO's. A new entry goes into the small queue, and moves to the main one if it is used
+ * there. Otherwise it is evicted and leaves a "ghost", its hash, which lets it into the main queue if it
+ * returns soon. */
 struct shard {
     pthread_mutex_t mutex;
     GHashTable *nodes;

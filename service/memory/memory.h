@@ -1,6 +1,6 @@
 /* The memory tier: entries within a fixed budget, shared by every thread, in shards with a mutex each.
- * A write does not remove an entry: the floor that the next reader passes in turns it down. Eviction is S3-FIFO, so a scan spares the hot entries.
- * Times are clock_ms(). */
+ * A write does not remove an entry: the floor that the next reader passes in turns it down. Eviction is
+ * S3-FIFO, so a scan spares the hot entries. Times are clock_ms(). */
 #pragma once
 
 #include "price/entry.h"

@@ -8,7 +8,7 @@
 
 enum {
     PAUSE_MS = 5,
-    MOST_HOPS = 3,        /* without a pause: two nodes can point at each other while a slot changes hands */
+    MOST_HOPS = 3,     /* without a pause: two nodes can point at each other while a slot changes hands */
     DOWN_RETRY_MS = 20 /* A cluster is down for seconds, and meanwhile reads are better off with MySQL. */
 };
 

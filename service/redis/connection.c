@@ -98,7 +98,7 @@ static void note_up(struct connection *connection) {
 }
 
 static bool accept_login_reply(struct connection *connection, const redisAsyncContext *async,
-                            const redisReply *reply) {
+                               const redisReply *reply) {
     if (!note_reply(connection, async, reply))
         return false;
     if (reply->type == REDIS_REPLY_ERROR) {

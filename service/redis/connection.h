@@ -32,7 +32,8 @@ bool connection_is_up(const struct connection *connection);
 /* Not up yet, but no attempt has failed either. */
 bool connection_is_starting(const struct connection *connection);
 
-/* `command` is in Redis's protocol. False, with no callback, while the connection is down. `on_reply` may be NULL.
+/* `command` is in Redis's protocol. False, with no callback, while the connection is down. `on_reply` may be
+ * NULL.
  */
 G_GNUC_WARN_UNUSED_RESULT bool connection_send(struct connection *connection, const GString *command,
                                                redis_reply_fn *on_reply, void *context);

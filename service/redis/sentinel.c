@@ -74,8 +74,9 @@ static void ask(evutil_socket_t unused, short events, void *context) {
         struct sentinel *sentinel = &sentinels->members[i];
         starting |= connection_is_starting(sentinel->connection);
         if (!sentinel->asked)
-            sentinel->asked = connection_send(sentinel->connection, sentinels->ask_epoch, on_epoch, sentinel) &&
-                              connection_send(sentinel->connection, sentinels->ask_address, on_address, sentinel);
+            sentinel->asked =
+                connection_send(sentinel->connection, sentinels->ask_epoch, on_epoch, sentinel) &&
+                connection_send(sentinel->connection, sentinels->ask_address, on_address, sentinel);
     }
     timer_start(sentinels->timer, starting ? FIRST_ASK_MS : ASK_MS);
 }

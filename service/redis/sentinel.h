@@ -11,6 +11,6 @@ void sentinels_free(struct sentinels *sentinels);
 /* The primary of the latest failover that any of them has told of; NULL until one has answered. */
 const struct redis_address *sentinels_primary(const struct sentinels *sentinels);
 
-/* Call it when the named server does not act as the primary. The next answer is then accepted even if its epoch
- * is lower, since Sentinels that have been set up anew count from 0. */
+/* Call it when the named server does not act as the primary. The next answer is then accepted even if its
+ * epoch is lower, since Sentinels that have been set up anew count from 0. */
 void sentinels_reset(struct sentinels *sentinels);

@@ -23,7 +23,7 @@ struct slots {
     GString *map_command;
     GPtrArray *nodes;
     GArray *first_slots; /* of each primary */
-    unsigned source;  /* the index of the node that is asked for the map */
+    unsigned source;     /* the index of the node that is asked for the map */
     int64_t asked_at;
     bool refresh_wanted, error_logged;
     struct node *owners[SLOT_COUNT];
@@ -108,8 +108,7 @@ static void on_map(void *context, const redisReply *reply) {
     if (!reply || reply->type != REDIS_REPLY_ARRAY || reply->elements == 0) {
         if (reply && !slots->error_logged)
             LOG(LOG_WARN, "a Redis node has no map of the cluster", "host", source->address.host, "port",
-                LOG_NUMBER(source->address.port), "cause",
-                reply->str ? reply->str : "no slot is assigned");
+                LOG_NUMBER(source->address.port), "cause", reply->str ? reply->str : "no slot is assigned");
         slots->error_logged |= reply != NULL;
         slots->refresh_wanted = true;
         return;
@@ -202,7 +201,8 @@ struct connection *slots_reach(struct slots *slots, const struct redis_address *
 
 struct connection *slots_first_up(const struct slots *slots) {
     for (unsigned i = 0; i < slots->first_slots->len; i++) {
-        struct connection *connection = slots->owners[g_array_index(slots->first_slots, unsigned, i)]->connection;
+        struct connection *connection =
+            slots->owners[g_array_index(slots->first_slots, unsigned, i)]->connection;
         if (connection_is_up(connection))
             return connection;
     }

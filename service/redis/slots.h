@@ -1,5 +1,5 @@
-/* One loop's map of a Redis Cluster: which node serves each slot, and the connections to the nodes. It keeps itself
- * up to date. A connection that it returns is valid until the end of the loop's present callback. */
+/* One loop's map of a Redis Cluster: which node serves each slot, and the connections to the nodes. It keeps
+ * itself up to date. A connection that it returns is valid until the end of the loop's present callback. */
 #pragma once
 
 #include "redis/connection.h"
@@ -19,7 +19,8 @@ struct connection *slots_owner(struct slots *slots, unsigned slot);
 /* The connection to any node, opened if need be. */
 struct connection *slots_reach(struct slots *slots, const struct redis_address *address);
 
-/* The first primary that is up, or NULL. Instances publish there, so their messages need not cross between nodes.
+/* The first primary that is up, or NULL. Instances publish there, so their messages need not cross between
+ * nodes.
  */
 struct connection *slots_first_up(const struct slots *slots);
 

@@ -112,10 +112,11 @@ static GString *build_command(const struct group *group) {
     bool witness = is_about_witness(group->kind);
     size_t count = witness ? 1 : group->list.length;
     GString *command = syntax->name ? command_new(5 + count * (syntax->keys + syntax->arguments),
-                                                 group->sent_script ? "EVAL" : "EVALSHA")
-                                   : command_new(1 + count, "MGET");
+                                                  group->sent_script ? "EVAL" : "EVALSHA")
+                                    : command_new(1 + count, "MGET");
     if (syntax->name) {
-        command_add_text(command, group->sent_script ? scripts[syntax->script] : steps->script_shas[syntax->script]);
+        command_add_text(command,
+                         group->sent_script ? scripts[syntax->script] : steps->script_shas[syntax->script]);
         command_add_number(command, count * syntax->keys);
     }
     if (witness)

@@ -1,13 +1,14 @@
-/* A step is one thing that priced asks of Redis for one product, such as "take the read lock". Steps of one kind
- * that are submitted in the same turn of the loop go out as one command. lock.lua and server.lua run them. */
+/* A step is one thing that priced asks of Redis for one product, such as "take the read lock". Steps of one
+ * kind that are submitted in the same turn of the loop go out as one command. lock.lua and server.lua run
+ * them. */
 #pragma once
 
 #include "price/entry.h"
 #include "price/position.h"
 #include "redis/client.h"
 
-/* With the fields that each takes, and after the arrow those that it sets. A turn sends them in this order, so
- * that locks are given up before others are asked for. */
+/* With the fields that each takes, and after the arrow those that it sets. A turn sends them in this order,
+ * so that locks are given up before others are asked for. */
 enum step_kind {
     STEP_FILL,    /* token, entry (NULL to give up), ttl_ms (0: only if somebody waits) */
     STEP_WITNESS, /* position -> the position before, and `mark` */
@@ -61,6 +62,7 @@ void steps_free(struct steps *steps);
 
 struct redis *steps_client(struct steps *steps);
 
-/* `done` runs once, on the loop, and never from within this call. A Redis that falls silent fails the step. */
+/* `done` runs once, on the loop, and never from within this call. A Redis that falls silent fails the step.
+ */
 void steps_submit(struct steps *steps, struct step *step, enum step_kind kind,
                   void (*done)(struct step *step));
