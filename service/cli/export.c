@@ -14,8 +14,7 @@ struct export {
     struct progress progress;
 };
 
-/* The header waits for the service's first answer, so that a refused export does not look like an empty list.
- */
+/* The header waits for the first answer, so that a refused export does not look like an empty list. */
 static void write_header(struct export *export) {
     if (!export->has_header && !export->json)
         fputs("product_id,regular_price,currency,sale_price,sale_starts_at,sale_ends_at\n", export->out);

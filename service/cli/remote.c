@@ -121,8 +121,7 @@ static void transfer_clear(struct transfer *transfer) {
     *transfer = (struct transfer){0};
 }
 
-/* A proxy's error page may have the same status as one of priced's, but does not say whether a write was
- * applied. */
+/* A proxy's error page may have one of priced's statuses, but does not say whether a write was applied. */
 static bool is_priced_problem(const cJSON *answer) {
     return g_str_has_prefix(field_text(answer, "type"), "urn:priced:problem:");
 }

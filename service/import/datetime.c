@@ -114,8 +114,8 @@ const char *datetime_parse(const char *text, const struct calendar *calendar, bo
                                                  date.day, time.hour, time.minute, time.second);
     if (!given)
         return "is not in the calendar";
-    g_autoptr(GDateTime) moment = g_date_time_add_days(given, whole_day && end);
-    g_autoptr(GDateTime) utc = moment ? g_date_time_to_utc(moment) : NULL;
+    g_autoptr(GDateTime) bound = g_date_time_add_days(given, whole_day && end);
+    g_autoptr(GDateTime) utc = bound ? g_date_time_to_utc(bound) : NULL;
     if (!utc || g_date_time_to_unix(utc) < 0)
         return "is before 1970 or too far ahead; leave an open bound empty";
     *unix_ms = g_date_time_to_unix(utc) * 1000 + time.millisecond;

@@ -103,8 +103,7 @@ static bool take_from_header(struct scan *scan, const struct sheet_row *row) {
     return row->line < scan->header_line || scan->reader->take(scan->reader->context, row);
 }
 
-/* Tries each delimiter on the start of the file, and begins `scan` with the one that gives the best header.
- */
+/* Tries each delimiter on the start of the file, and begins `scan` with the one whose header is best. */
 static void scan_choose_delimiter(struct scan *scan, struct cell head, bool last) {
     char chosen = ',';
     for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
