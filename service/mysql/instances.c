@@ -22,9 +22,9 @@ void instances_add_row(void *array, const struct db_row *row) {
     g_array_append_val((GArray *)array, instance);
 }
 
-/* A beat that was given up on can still arrive after a later one. It must not bring an old count back. */
-static void append_beat(GString *sql, const struct instance *self, const char *currencies,
-                        bool even_if_empty) {
+/* A heartbeat that timed out can still arrive after a later one. It must not bring an old count back. */
+static void append_heartbeat(GString *sql, const struct instance *self, const char *currencies,
+                             bool even_if_empty) {
     g_string_append(sql,
                     "/* beat */ INSERT INTO price_instances (id, beat, lease_ms, epoch, applied, address, "
                     "redis_address, redis_servers, fallback_ms, history_days, seen_at_ms, name, "
@@ -50,7 +50,7 @@ enum db_result instances_exchange(struct db *db, const struct instance *self, co
                                   bool even_if_empty, GArray *array) {
     g_autoptr(GString) sql = g_string_new(NULL);
     if (self)
-        append_beat(sql, self, currencies, even_if_empty);
+        append_heartbeat(sql, self, currencies, even_if_empty);
     g_string_append(sql, INSTANCES_QUERY);
     return db_query(db, sql->str, instances_add_row, array);
 }

@@ -1,4 +1,5 @@
-/* The roster's table. */
+/* The roster's table, price_instances. Each running instance has a row, whose `beat` counts its heartbeats.
+ */
 #pragma once
 
 #include "mysql/client/db.h"
@@ -33,14 +34,16 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result instances_exchange(struct db *db, const
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_read_currencies(struct db *db, db_row_fn *on_row,
                                                                    void *context);
 
-/* Deletes the row only if it has not beaten since. */
+/* Deletes the row unless it has had a heartbeat since. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_remove(struct db *db, const struct instance *instance);
 
-/* Marks the row of `expired` as lapsed, unless that is NULL or has beaten since. Then deletes the lapsed rows
- * of instances that cannot be serving any more, such as those that `self` has succeeded. */
+/* Marks the row of `expired` as lapsed, unless that is NULL or has had a heartbeat since. Then deletes the
+ * lapsed rows of instances that cannot be serving any more, such as those that `self` has replaced at its
+ * address. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_lapse(struct db *db, const struct instance *expired,
                                                          const struct instance *self);
 
-/* Deletes the rows that have not beaten for `silent_ms`, on an operator's word that their instances are gone.
+/* Deletes the rows that have had no heartbeat for `silent_ms`, on an operator's word that their instances are
+ * gone.
  */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_forget_silent(struct db *db, int64_t silent_ms);

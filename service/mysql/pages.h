@@ -1,9 +1,10 @@
-/* Pages of the feed, of a product's history and of a list. Each costs the same however long the log is. */
+/* Pages of the feed, of a product's history and of a list's prices. Each query has a file in pages/, and
+ * costs the same however long the log is. */
 #pragma once
 
-#include "mysql/write_txn.h"
+#include "mysql/changelog.h"
 
-/* A row of the log. It stays good for as long as that row exists. With no nonce, it is none. */
+/* A place in the log, valid for as long as its row exists. A nonce of 0 means no cursor. */
 struct cursor {
     uint64_t revision, nonce;
     /* A later row that has to exist too, or none: the head as of a listing's latest page. Otherwise a restore
@@ -12,7 +13,7 @@ struct cursor {
 };
 
 struct page {
-    /* The question. What the callbacks are given lasts only for the call. */
+    /* The caller sets these. What the callbacks are given lasts only for the call. */
     const char *list;
     unsigned limit;
     void (*on_change)(void *context, const struct price_change *change);
@@ -29,7 +30,7 @@ struct page {
 /* Moves the cursor to the end of the log. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_head(struct db *db, struct page *page);
 
-/* Oldest first; with no cursor, from the oldest change that is kept. It looks at a bounded stretch of the
+/* Oldest first; with no cursor, from the oldest change that is kept. It looks at a bounded range of the
  * log, which all lists share, so a page that has more after it may be short or empty. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_feed(struct db *db, struct page *page);
 
@@ -37,6 +38,6 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_feed(struct db *db, struct p
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_history(struct db *db, struct page *page, const char *id);
 
 /* The prices after `after_id`, by id. With no cursor it sets one, from before the prices were read; otherwise
- * it checks the cursor, and moves only what it has seen. */
+ * it checks the cursor, and moves only its `seen_` half. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_prices(struct db *db, struct page *page,
                                                            const char *after_id);

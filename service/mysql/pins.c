@@ -2,18 +2,11 @@
 
 #include "mysql/client/sql.h"
 
-static void read_pin(void *texts, const struct db_row *row) {
-    char storage[KEY_SIZE];
-    struct key key;
-    if (sql_key(row, 0, &key, storage))
-        g_ptr_array_add(texts, g_strdup(key.text));
-}
-
 /* Two requests at once can pass the limit by a little. */
 enum db_result pins_list(struct db *db, GPtrArray *texts) {
     g_autofree char *sql =
         g_strdup_printf("/* pins */ SELECT price_list, product_id FROM price_pins LIMIT %d", 2 * MOST_PINS);
-    return db_query(db, sql, read_pin, texts);
+    return db_query(db, sql, sql_collect_key, texts);
 }
 
 enum db_result pins_add(struct db *db, const struct key *keys, size_t count, bool *too_many) {

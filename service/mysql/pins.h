@@ -1,4 +1,4 @@
-/* The table of products that are kept loaded. */
+/* The table price_pins: the products that are kept loaded. */
 #pragma once
 
 #include "mysql/client/db.h"

@@ -5,5 +5,5 @@
 
 bool retention_prune_idempotency_keys(struct db *db, int64_t age_ms);
 
-/* The log is left without a gap and with its head, since an instance takes either for a restore. */
+/* The log keeps its newest row and gets no gap, since an instance would take either loss for a restore. */
 bool retention_prune_history(struct db *db, int64_t age_ms);

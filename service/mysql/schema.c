@@ -14,7 +14,7 @@ EMBED(migration_002, "sql/002_instance_settings.sql");
 
 static const char *const migrations[] = {migration_001, migration_002};
 
-enum { LATEST = G_N_ELEMENTS(migrations), PATIENCE_MS = 30000, RETRY_MS = 250, TIMEOUT_S = 600 };
+enum { LATEST = G_N_ELEMENTS(migrations), STARTUP_WAIT_MS = 30000, RETRY_MS = 250, TIMEOUT_S = 600 };
 
 #define OWN_TABLES "FROM information_schema.tables WHERE table_schema = DATABASE() AND "
 
@@ -23,7 +23,7 @@ static bool refuse(struct db *db, GError **error) {
 }
 
 static bool await_server(struct db *db, GError **error) {
-    int64_t deadline = clock_ms() + PATIENCE_MS;
+    int64_t deadline = clock_ms() + STARTUP_WAIT_MS;
     while (db_query(db, "DO 0", NULL, NULL) != DB_OK) {
         if (!db_may_be_starting(db) || clock_ms() > deadline)
             return refuse(db, error);

@@ -63,32 +63,27 @@ static bool try_load(struct db *db, const char *purpose, struct state_load *cons
         db_leave_other_server(db);
     else if (foreign)
         db_disconnect(db);
-    /* A restarted or promoted server has the truth before it has the epoch. One node of several may lag. */
+    /* A server that has restarted or been promoted has the true prices even before a new epoch names it. A
+     * cluster node without the epoch may lag, so it is not used. */
     bool usable = result == DB_OK && found.has_counter && (!foreign || (last_try && !db_is_shared(db)));
 
     for (size_t i = 0; i < count; i++) {
         struct state_load *load = loads[i];
-        const struct state_load *twin = g_hash_table_lookup(distinct, &load->key);
-        if (!usable || !twin)
+        const struct state_load *same_key = g_hash_table_lookup(distinct, &load->key);
+        if (!usable || !same_key)
             g_clear_pointer(&load->entry, entry_unref);
         else if (!load->entry)
-            load->entry = entry_new(load->key, twin->entry ? &twin->entry->price : &PRICE_ABSENT, found.epoch,
-                                    found.head, 0);
+            load->entry = entry_new(load->key, same_key->entry ? &same_key->entry->price : &PRICE_ABSENT,
+                                    found.epoch, found.head, 0);
     }
     return !foreign;
 }
 
-/* A new session has a new @server, and is refused by a server that has become a replica. */
+/* If the epoch seems to be another server's, this session's @server may be out of date. The second try is on
+ * a new session, which also finds out whether the server has become a replica. */
 void states_load(struct db *db, const char *purpose, struct state_load *const *loads, size_t count) {
     if (!try_load(db, purpose, loads, count, false))
         try_load(db, purpose, loads, count, true);
-}
-
-static void add_name(void *names, const struct db_row *row) {
-    char storage[KEY_SIZE];
-    struct key key;
-    if (sql_key(row, 0, &key, storage))
-        g_ptr_array_add(names, g_strdup(key.text));
 }
 
 enum db_result states_list_keys(struct db *db, char after[static KEY_SIZE], size_t most, GPtrArray *names) {
@@ -103,7 +98,7 @@ enum db_result states_list_keys(struct db *db, char after[static KEY_SIZE], size
     }
     g_string_append_printf(sql, " ORDER BY 1, 2 LIMIT %zu", most);
     size_t before = names->len;
-    enum db_result result = db_query(db, sql->str, add_name, names);
+    enum db_result result = db_query(db, sql->str, sql_collect_key, names);
     if (result == DB_OK)
         g_strlcpy(after, names->len - before == most ? names->pdata[names->len - 1] : "", KEY_SIZE);
     return result;

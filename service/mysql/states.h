@@ -1,4 +1,4 @@
-/* Loads: products' last logged states, with the revision as of which they are true. */
+/* Reads price_states: each product's last logged price, with the revision as of which it is true. */
 #pragma once
 
 #include "mysql/client/db.h"

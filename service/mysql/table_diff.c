@@ -14,7 +14,7 @@ static const struct walk {
                      "a.price IS NOT NULL AND b.product_id IS NULL"},
 };
 
-/* Spelled out, since MariaDB scans from the start for a comparison of rows. */
+/* Not written as (a, b) > (x, y), for which MariaDB scans from the start of the index. */
 static void append_bound(GString *sql, const struct walk *walk, const struct table_diff_cursor *cursor,
                          const char *strictly, const char *last) {
     if (*cursor->after[0])

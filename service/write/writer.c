@@ -91,8 +91,8 @@ static bool has_result(const struct job *job, enum write_result result) {
     return false;
 }
 
-/* Step 1 deleted the entries from Redis. A price that did not change is still valid in memory, so it is
- * marked for the next read to store it in Redis again. */
+/* Step 1 deleted the entries from Redis. A price that did not change is still valid in memory, so its next
+ * hit has to refresh it, which puts it back in Redis. */
 static void mark_due(const struct job *job) {
     for (size_t i = 0; i < job->locks.count; i++)
         memory_mark_due(job->writer->path->memory, job->locks.items[i].key);

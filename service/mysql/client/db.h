@@ -25,6 +25,7 @@ enum db_flags {
 struct db_server;
 struct db;
 
+/* In url.c. */
 struct db_server *db_server_new(const char *url, const char *ca_file, GError **error);
 void db_server_free(struct db_server *server);
 
@@ -68,8 +69,8 @@ const char *db_refusal(const struct db *db);
 /* Sets @server, which mysql/client/identity.h explains. Connecting does so too. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result db_identify(struct db *db);
 
-/* For the beat. Refuses a server that has begun to replicate, and has the next call connect again if another
- * session has left its server. */
+/* For the heartbeat. Refuses a server that has begun to replicate. If any session has called
+ * db_leave_other_server() since, this one reconnects at its next call. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result db_check_primary(struct db *db);
 
 /* Whether other servers may take writes to the same rows, as in a Galera cluster. Once noted, it holds for
@@ -77,7 +78,7 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result db_check_primary(struct db *db);
 bool db_is_shared(const struct db *db);
 void db_note_shared(struct db *db);
 
-/* For a caller that found the epoch to be another server's. */
+/* Disconnects, for a caller that found that the epoch belongs to another server. */
 void db_leave_other_server(struct db *db);
 
 /* For a caller whose statement found DB_IS_READ_ONLY true. Returns DB_DOWN. */

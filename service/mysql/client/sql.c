@@ -76,6 +76,13 @@ bool sql_key(const struct db_row *row, unsigned column, struct key *key, char st
                             row->lengths[column + 1]);
 }
 
+void sql_collect_key(void *texts, const struct db_row *row) {
+    char storage[KEY_SIZE];
+    struct key key;
+    if (sql_key(row, 0, &key, storage))
+        g_ptr_array_add(texts, g_strdup(key.text));
+}
+
 bool sql_amount(const struct db_row *row, unsigned column, struct price *price) {
     if (!row->cells[column] || !row->cells[column + 1])
         return false;

@@ -32,6 +32,9 @@ uint64_t sql_number(const struct db_row *row, unsigned column);
 G_GNUC_WARN_UNUSED_RESULT bool sql_key(const struct db_row *row, unsigned column, struct key *key,
                                        char storage[static KEY_SIZE]);
 
+/* A db_row_fn for rows of list, id. Appends each valid key to a GPtrArray, as a new "list:id". */
+void sql_collect_key(void *texts, const struct db_row *row);
+
 /* From the columns currency, price. False for an amount that cannot be served exactly. */
 G_GNUC_WARN_UNUSED_RESULT bool sql_amount(const struct db_row *row, unsigned column, struct price *price);
 
