@@ -70,7 +70,7 @@ static bool others_have_stopped(struct epoch_guard *guard, const struct identity
     /* Instances that have waited together go ahead together, so each ignores the others' first heartbeats. */
     if (same_wait && now < guard->cleared_until)
         return true;
-    if (!same_wait || found->other_beats != guard->last_seen.other_beats)
+    if (!same_wait || found->other_heartbeats != guard->last_seen.other_heartbeats)
         guard->idle_since = now;
     if (!guard->waiting_since)
         guard->waiting_since = now;
@@ -87,7 +87,7 @@ static bool others_have_stopped(struct epoch_guard *guard, const struct identity
     return false;
 }
 
-bool epoch_guard_check(struct epoch_guard *guard, uint64_t beat) {
+bool epoch_guard_check(struct epoch_guard *guard, uint64_t heartbeats) {
     const struct coherence *coherence = guard->coherence;
     const struct identity *known = &guard->known;
     struct identity found;
@@ -107,23 +107,25 @@ bool epoch_guard_check(struct epoch_guard *guard, uint64_t beat) {
     bool same_server = same_process(&found, known);
     bool lease_unbroken =
         same_server && !coherence->heartbeat_failing && clock_ms() < coherence->log_read_at + LEASE_MS;
-    guard->saw_restore = same_server && (guard->saw_restore || (lease_unbroken && found.own_beat < beat));
+    guard->saw_restore =
+        same_server && (guard->saw_restore || (lease_unbroken && found.own_heartbeats < heartbeats));
     if (found.owned_by_counter || (lease_unbroken && same_owner(&found, known)))
         return check_new_tables(guard, &found);
 
     /* Case 3: the epoch is not this server's, so a new one is due unless other instances are using it. */
     if (same_server && found.counter_at == known->counter_at && !same_owner(&found, known))
-        db_note_shared(guard->db); /* Nothing happened to this server, yet another has taken the epoch. */
+        db_note_multi_primary(
+            guard->db); /* Nothing happened to this server, yet another has taken the epoch. */
     /* This instance is starting, and a running one may be about to find that the counter was only rebuilt. */
     bool others_know_more =
-        !*known->process && found.other_beats > 0 && found.now <= found.counter_at + JUST_CREATED_S;
-    if (db_is_shared(guard->db) || others_know_more)
+        !*known->process && found.other_heartbeats > 0 && found.now <= found.counter_at + JUST_CREATED_S;
+    if (db_is_multi_primary(guard->db) || others_know_more)
         return others_have_stopped(guard, &found);
     return true;
 }
 
-bool epoch_guard_check_if_due(struct epoch_guard *guard, uint64_t beat) {
+bool epoch_guard_check_if_due(struct epoch_guard *guard, uint64_t heartbeats) {
     bool recent = guard->checked_at && !guard->coherence->heartbeat_failing &&
                   clock_ms() - guard->checked_at < HEARTBEAT_MS / 2;
-    return recent || epoch_guard_check(guard, beat);
+    return recent || epoch_guard_check(guard, heartbeats);
 }

@@ -24,8 +24,9 @@ struct epoch_guard {
 };
 
 /* Brings the session's @server up to date, so that it differs from the epoch's if a new epoch is due. False
- * if the instance may neither send a heartbeat nor start an epoch now. `beat` counts its heartbeats. */
-bool epoch_guard_check(struct epoch_guard *guard, uint64_t beat);
+ * if the instance may neither send a heartbeat nor start an epoch now. `heartbeats` is how many it has sent.
+ */
+bool epoch_guard_check(struct epoch_guard *guard, uint64_t heartbeats);
 
 /* The same, unless it passed a moment ago. */
-bool epoch_guard_check_if_due(struct epoch_guard *guard, uint64_t beat);
+bool epoch_guard_check_if_due(struct epoch_guard *guard, uint64_t heartbeats);

@@ -36,13 +36,13 @@ static bool renew(struct heartbeat *heartbeat) {
     struct coherence *coherence = heartbeat->coherence;
     struct membership *membership = &heartbeat->membership;
     struct instance *self = &membership->self;
-    bool allowed = epoch_guard_check_if_due(&heartbeat->guard, self->beat);
+    bool allowed = epoch_guard_check_if_due(&heartbeat->guard, self->heartbeats);
     int64_t started_at = clock_ms(); /* after the check, whose round trips would shorten the lease */
     struct redis_observation observation = redis_identity_latest(coherence->redis_identity);
     g_autoptr(GBytes) identities = observation.identities;
     struct redis_evidence evidence = {observation.witness, coherence->highest_stamp};
     struct position cursor = floors_position(coherence->floors);
-    self->beat++;
+    self->heartbeats++;
     self->epoch = cursor.epoch;
     self->applied = cursor.revision;
     self->redis_servers = roster_redis_servers(coherence->roster);
@@ -50,7 +50,7 @@ static bool renew(struct heartbeat *heartbeat) {
     bool renewed = allowed && membership_sync(membership, self) &&
                    (clock_ms() < coherence->lease_ends_at ||
                     currency_check_passes(&heartbeat->currency_check, membership)) &&
-                   log_reader_catch_up(&heartbeat->log_reader, evidence, self->beat);
+                   log_reader_catch_up(&heartbeat->log_reader, evidence, self->heartbeats);
     if (renewed) {
         redis_identity_confirm(coherence->redis_identity, identities);
         coherence->log_read_at = started_at;
@@ -89,7 +89,7 @@ static bool renew_and_clean_up(struct heartbeat *heartbeat) {
 static bool read_as_requested(struct heartbeat *heartbeat, unsigned requests) {
     struct membership *membership = &heartbeat->membership;
     if (requests & HEARTBEAT_READ_LOG &&
-        !log_reader_catch_up(&heartbeat->log_reader, (struct redis_evidence){0}, membership->self.beat))
+        !log_reader_catch_up(&heartbeat->log_reader, (struct redis_evidence){0}, membership->self.heartbeats))
         return false;
     return !(requests & HEARTBEAT_READ_ROSTER) || membership_sync(membership, NULL);
 }
@@ -160,11 +160,6 @@ void heartbeat_free(struct heartbeat *heartbeat) {
 
 bool heartbeat_has_conflict(const struct heartbeat *heartbeat) {
     return heartbeat->has_conflict;
-}
-
-const char *heartbeat_failure_cause(const struct heartbeat *heartbeat) {
-    g_autofree char *cause = notice_get(&heartbeat->coherence->mysql_problem);
-    return g_intern_string(cause);
 }
 
 void heartbeat_request(struct heartbeat *heartbeat, enum heartbeat_request request) {

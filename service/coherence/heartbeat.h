@@ -26,8 +26,5 @@ void heartbeat_free(struct heartbeat *heartbeat);
 /* Any thread. Whether the instance stays off the roster because the others reach another MySQL server. */
 bool heartbeat_has_conflict(const struct heartbeat *heartbeat);
 
-/* Any thread. The text of `mysql_problem`, as a constant. */
-const char *heartbeat_failure_cause(const struct heartbeat *heartbeat);
-
 /* Any thread. */
 void heartbeat_request(struct heartbeat *heartbeat, enum heartbeat_request request);

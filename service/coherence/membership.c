@@ -9,7 +9,7 @@ static bool shows_heartbeat(const GArray *instances, const struct instance *self
     for (unsigned i = 0; i < instances->len; i++) {
         const struct instance *row = &g_array_index(instances, struct instance, i);
         if (row->id == self->id)
-            return row->beat >= self->beat;
+            return row->heartbeats >= self->heartbeats;
     }
     return false;
 }
@@ -47,7 +47,7 @@ void membership_mark_lapsed(struct membership *membership) {
         if (instance->id != self->id && instances_lapse(membership->db, instance, self) == DB_OK)
             LOG(LOG_INFO, "an instance stopped beating", "instance", instance->name);
     }
-    bool clean_up_due = self->beat % HEARTBEATS_PER_CLEAN_UP == 1;
+    bool clean_up_due = self->heartbeats % HEARTBEATS_PER_CLEAN_UP == 1;
     if (has_any(roster, clean_up_due ? ROSTER_LAPSED : ROSTER_BLOCKING_WRITES) &&
         instances_lapse(membership->db, NULL, self) == DB_OK)
         membership_sync(membership, NULL);

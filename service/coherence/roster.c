@@ -78,13 +78,13 @@ static bool uses_another_redis(const struct roster *roster, const struct member 
 
 static void update(struct roster *roster, struct member *member, const struct instance *row, int64_t now_us) {
     uint64_t own_servers = roster->self.redis_servers;
-    if (row->beat > member->instance.beat) {
-        member->instance.beat = row->beat;
+    if (row->heartbeats > member->instance.heartbeats) {
+        member->instance.heartbeats = row->heartbeats;
         member->instance.lease_ms = row->lease_ms;
         member->instance.redis_servers = row->redis_servers;
         member->heartbeat_seen_at = now_us / 1000;
         member->seen_on_other_redis |= own_servers && row->redis_servers && row->redis_servers != own_servers;
-    } else if (row->beat == member->instance.beat && row->lease_ms == 0) {
+    } else if (row->heartbeats == member->instance.heartbeats && row->lease_ms == 0) {
         member->instance.lease_ms = 0;
     }
     member->seen_on_same_redis |= own_servers && row->redis_servers == own_servers;
@@ -142,7 +142,7 @@ int64_t roster_stale_until(struct roster *roster, struct position change, int64_
 static bool is_wanted(const struct roster *roster, const struct member *member, enum roster_filter filter) {
     int64_t lease_ms = member->instance.lease_ms;
     switch (filter) {
-    case ROSTER_BEATING:
+    case ROSTER_LIVE:
         return lease_ms > 0;
     case ROSTER_EXPIRED:
         return lease_ms > 0 && clock_ms() - member->heartbeat_seen_at > lease_ms;
@@ -164,7 +164,7 @@ GArray *roster_list(struct roster *roster, enum roster_filter filter) {
 }
 
 int64_t roster_history_days(struct roster *roster) {
-    g_autoptr(GArray) instances = roster_list(roster, ROSTER_BEATING);
+    g_autoptr(GArray) instances = roster_list(roster, ROSTER_LIVE);
     int64_t longest = 0;
     for (unsigned i = 0; i < instances->len; i++) {
         int64_t days = g_array_index(instances, struct instance, i).history_days;

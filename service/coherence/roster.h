@@ -26,7 +26,7 @@ void roster_acknowledge(struct roster *roster, uint64_t id, uint64_t epoch, uint
 int64_t roster_stale_until(struct roster *roster, struct position change, int64_t committed_at);
 
 enum roster_filter {
-    ROSTER_BEATING,
+    ROSTER_LIVE,
     ROSTER_EXPIRED, /* it has sent no heartbeat for longer than its lease, but its row does not say so */
     ROSTER_LAPSED,  /* its row says so */
     ROSTER_BLOCKING_WRITES, /* lapsed, and it uses another Redis */

@@ -9,7 +9,7 @@
 
 void instances_add_row(void *array, const struct db_row *row) {
     struct instance instance = {.id = sql_number(row, 0),
-                                .beat = sql_number(row, 1),
+                                .heartbeats = sql_number(row, 1),
                                 .lease_ms = (int64_t)sql_number(row, 2),
                                 .epoch = sql_number(row, 3),
                                 .applied = sql_number(row, 4),
@@ -32,8 +32,9 @@ static void append_heartbeat(GString *sql, const struct instance *self, const ch
     g_string_append_printf(sql,
                            "%" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64
                            ", %" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRId64 ", " NOW_MS ", ",
-                           self->id, self->beat, self->lease_ms, self->epoch, self->applied, self->address,
-                           self->redis_address, self->redis_servers, self->fallback_ms, self->history_days);
+                           self->id, self->heartbeats, self->lease_ms, self->epoch, self->applied,
+                           self->address, self->redis_address, self->redis_servers, self->fallback_ms,
+                           self->history_days);
     sql_append_bytes(sql, self->name, strlen(self->name));
     g_string_append_c(sql, ',');
     sql_append_text(sql, currencies);
@@ -63,7 +64,7 @@ enum db_result instances_read_currencies(struct db *db, db_row_fn *on_row, void 
 enum db_result instances_remove(struct db *db, const struct instance *instance) {
     g_autofree char *sql =
         g_strdup_printf("DELETE FROM price_instances WHERE id = %" PRIu64 " AND beat <= %" PRIu64,
-                        instance->id, instance->beat);
+                        instance->id, instance->heartbeats);
     return db_query(db, sql, NULL, NULL);
 }
 
@@ -73,7 +74,7 @@ enum db_result instances_lapse(struct db *db, const struct instance *expired, co
     if (expired)
         g_string_append_printf(
             sql, "UPDATE price_instances SET lapsed = TRUE WHERE id = %" PRIu64 " AND beat <= %" PRIu64 ";",
-            expired->id, expired->beat);
+            expired->id, expired->heartbeats);
     g_string_append_printf(
         sql,
         "DELETE FROM price_instances WHERE lapsed AND id <> %" PRIu64 " AND (address = %" PRIu64

@@ -8,7 +8,7 @@ enum { INSTANCE_NAME_SIZE = 129 };
 
 /* The columns are described in sql/. A row of schema 1 has 0 in those from `address` on. */
 struct instance {
-    uint64_t id, beat;
+    uint64_t id, heartbeats;
     int64_t lease_ms; /* 0: the row has lapsed */
     uint64_t epoch, applied;
     uint64_t address, redis_address, redis_servers;

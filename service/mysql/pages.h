@@ -39,5 +39,5 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_history(struct db *db, struc
 
 /* The prices after `after_id`, by id. With no cursor it sets one, from before the prices were read; otherwise
  * it checks the cursor, and moves only its `seen_` half. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_prices(struct db *db, struct page *page,
-                                                           const char *after_id);
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_listing(struct db *db, struct page *page,
+                                                            const char *after_id);

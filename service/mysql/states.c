@@ -65,7 +65,8 @@ static bool try_load(struct db *db, const char *purpose, struct state_load *cons
         db_disconnect(db);
     /* A server that has restarted or been promoted has the true prices even before a new epoch names it. A
      * cluster node without the epoch may lag, so it is not used. */
-    bool usable = result == DB_OK && found.has_counter && (!foreign || (last_try && !db_is_shared(db)));
+    bool usable =
+        result == DB_OK && found.has_counter && (!foreign || (last_try && !db_is_multi_primary(db)));
 
     for (size_t i = 0; i < count; i++) {
         struct state_load *load = loads[i];

@@ -23,7 +23,7 @@ static void commit_in_parts(struct reconciler *reconciler, enum backlog_queue qu
                             struct write *const *writes, size_t count) {
     if (queue != QUEUE_LIVE)
         reconcile_queue(reconciler, QUEUE_LIVE);
-    if (commit_together(reconciler->state->coherence, reconciler->db, writes, count))
+    if (commit_group(reconciler->state->coherence, reconciler->db, writes, count))
         return;
     commit_in_parts(reconciler, queue, writes, count / 2);
     commit_in_parts(reconciler, queue, writes + count / 2, count - count / 2);

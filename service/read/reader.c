@@ -149,7 +149,7 @@ static void poll_lease(evutil_socket_t unused, short events, void *context) {
     struct reader *reader = context;
     struct coherence *coherence = reader->path->coherence;
     /* Read before the lease, so that a heartbeat which succeeds meanwhile cancels `overdue_after`. */
-    int64_t last_beat_at = coherence->log_read_at;
+    int64_t last_heartbeat_at = coherence->log_read_at;
     int64_t now = clock_ms();
     for (struct read *read; (read = g_queue_peek_head(&reader->awaiting_lease));) {
         if (!capture_view(read, now) && now - read->started_at < LEASE_WAIT_MS) {
@@ -157,7 +157,7 @@ static void poll_lease(evutil_socket_t unused, short events, void *context) {
             return;
         }
         if (!read->view.leased)
-            coherence->overdue_after = last_beat_at;
+            coherence->overdue_after = last_heartbeat_at;
         queue_pop(&reader->awaiting_lease);
         if (look_up(read, now))
             finish(read);

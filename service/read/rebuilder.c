@@ -164,7 +164,7 @@ static void load(struct rebuild *rebuild, enum keeping keeping) {
     rebuild->keeping = keeping;
     rebuild->load.key = rebuild->key;
     rebuild->call = (struct db_call){
-        .pool = path->loads, .origin = path->core, .run_batch = run_loads, .weight = 1, .done = on_loaded};
+        .pool = path->loads, .origin = path->core, .run_group = run_loads, .weight = 1, .done = on_loaded};
     db_call_send(&rebuild->call);
 }
 
@@ -357,7 +357,7 @@ void rebuilder_refresh(struct rebuilder *rebuilder, struct key key) {
         loop_post(rebuilder->path->core, &rebuild_new(rebuilder, key)->call.task, on_refresh);
 }
 
-void rebuilder_wake(struct rebuilder *rebuilder, struct key key) {
+void rebuilder_note_unlock(struct rebuilder *rebuilder, struct key key) {
     struct rebuild *rebuild = g_hash_table_lookup(rebuilder->shared, &key);
     if (rebuild && rebuild->stage == WAITING)
         lock(rebuild);

@@ -20,4 +20,4 @@ void rebuilder_refresh(struct rebuilder *rebuilder, struct key key);
 bool rebuilder_has_spare_time(const struct rebuilder *rebuilder);
 
 /* The product's lock has changed. */
-void rebuilder_wake(struct rebuilder *rebuilder, struct key key);
+void rebuilder_note_unlock(struct rebuilder *rebuilder, struct key key);

@@ -19,8 +19,8 @@ static void on_progress(void *context) {
 
 static void on_wake(void *context, struct key key) {
     struct core *core = context;
-    rebuilder_wake(core->reads.rebuilder, key);
-    writer_wake(core->writes.writer, key);
+    rebuilder_note_unlock(core->reads.rebuilder, key);
+    writer_note_unlock(core->writes.writer, key);
 }
 
 static void on_cold_redis(void *context) {
@@ -32,7 +32,7 @@ static void start_pools(struct core *core, const struct settings *settings, stru
         db_pool_new(mysql, (struct db_pool_options){.name = "load",
                                                     .threads = (unsigned)settings->mysql_readers,
                                                     .loop = core->loop,
-                                                    .batch_weight = 500,
+                                                    .group_weight = 500,
                                                     .queue_weight = 32768,
                                                     .spare_after_ms = 2,
                                                     .timeout_seconds = 3,
@@ -40,7 +40,7 @@ static void start_pools(struct core *core, const struct settings *settings, stru
     core->writes.commits = db_pool_new(mysql, (struct db_pool_options){.name = "commit",
                                                                        .threads = 2,
                                                                        .loop = core->loop,
-                                                                       .batch_weight = 1000,
+                                                                       .group_weight = 1000,
                                                                        .queue_weight = 16384,
                                                                        .spare_after_ms = 10,
                                                                        .timeout_seconds = 5,
@@ -48,7 +48,7 @@ static void start_pools(struct core *core, const struct settings *settings, stru
                                                                        .depth = METRIC_QUEUE_COMMITS});
     core->writes.queries = db_pool_new(mysql, (struct db_pool_options){.name = "query",
                                                                        .threads = 2,
-                                                                       .batch_weight = 1,
+                                                                       .group_weight = 1,
                                                                        .queue_weight = 4096,
                                                                        .timeout_seconds = 10,
                                                                        .depth = METRIC_QUEUE_QUERIES});
@@ -127,6 +127,9 @@ struct core *core_start(const struct settings *settings, const struct price_list
         (struct audit){.coherence = coherence, .memory = memory, .redis_calls = core->redis_calls};
     core->outside = outside_start(settings, coherence, mysql, core->redis_calls,
                                   (struct periodic_job){maintenance_step, &core->maintenance});
+    db_pool_open_spares(core->reads.loads);
+    db_pool_open_spares(core->writes.commits);
+    db_pool_open_spares(core->writes.queries);
     return core;
 }
 

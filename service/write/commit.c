@@ -258,7 +258,7 @@ static void commit_without_inserts(struct group *group, struct db *db) {
         commit_writes(group->coherence, db, (struct write **)others->pdata, others->len);
 }
 
-bool commit_together(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
+bool commit_group(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
     struct group group = {.coherence = coherence, .writes = writes, .count = count};
     group_init(&group);
     enum db_result result = transact(&group, db);
@@ -281,7 +281,7 @@ bool commit_together(struct coherence *coherence, struct db *db, struct write *c
 }
 
 void commit_writes(struct coherence *coherence, struct db *db, struct write *const *writes, size_t count) {
-    if (commit_together(coherence, db, writes, count))
+    if (commit_group(coherence, db, writes, count))
         return;
     commit_writes(coherence, db, writes, count / 2);
     commit_writes(coherence, db, writes + count / 2, count - count / 2);

@@ -10,8 +10,8 @@ void commit_writes(struct coherence *coherence, struct db *db, struct write *con
 
 /* The same in a single transaction. False, with nothing changed, if one of several writes may have failed it:
  * the caller then tries them apart. */
-G_GNUC_WARN_UNUSED_RESULT bool commit_together(struct coherence *coherence, struct db *db,
-                                               struct write *const *writes, size_t count);
+G_GNUC_WARN_UNUSED_RESULT bool commit_group(struct coherence *coherence, struct db *db,
+                                            struct write *const *writes, size_t count);
 
 /* Takes the row locks that `count` of the write's edits need, and rolls back: DB_CONFLICT if one is taken. It
  * commits nothing, and so needs no Redis lock. */

@@ -70,7 +70,7 @@ void row_poller_tick(struct row_poller *poller) {
     for (struct row_wait *wait; (wait = g_queue_pop_head(&poller->waiting));) {
         wait->call = (struct db_call){.pool = poller->path->commits,
                                       .origin = poller->path->core,
-                                      .run_batch = run_round,
+                                      .run_group = run_round,
                                       .done = on_polled};
         db_call_send(&wait->call);
     }

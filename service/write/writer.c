@@ -229,7 +229,7 @@ static void lock(struct job *job) {
     write_locks_acquire(&job->locks, on_lock_answer);
 }
 
-void writer_wake(struct writer *writer, struct key key) {
+void writer_note_unlock(struct writer *writer, struct key key) {
     for (const GList *link = writer->jobs.head; link; link = link->next) {
         struct job *job = link->data;
         if (job->stage != LOCKING || !write_locks_awaits(&job->locks, key))
@@ -285,7 +285,7 @@ static void commit(struct job *job) {
         write_at(job, i)->commit.insert_limit = limit;
     job->call = (struct db_call){.pool = writer->path->commits,
                                  .origin = writer->path->core,
-                                 .run_batch = run_commits,
+                                 .run_group = run_commits,
                                  .weight = job->locks.count * job->writes->len,
                                  .done = on_committed};
     db_call_send(&job->call);

@@ -13,7 +13,7 @@ bool writer_is_idle(const struct writer *writer);
 void writer_submit(struct writer *writer, struct write *write);
 
 /* The Redis lock of `key` may have come free. */
-void writer_wake(struct writer *writer, struct key key);
+void writer_note_unlock(struct writer *writer, struct key key);
 
 /* An instance may have applied more of the log, or left the roster. */
 void writer_note_progress(struct writer *writer);

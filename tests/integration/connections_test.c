@@ -15,11 +15,9 @@ TEST(sessions_are_open_before_any_request_needs_them) {
 }
 
 TEST(at_the_connection_limit_the_open_sessions_do_all_the_work) {
-    struct stack s = stack_start_on(db_private(NULL), cache_start(NULL), 1, LIST("PRICED_MYSQL_READERS=16"));
-    price_set(s.a, "42", "100");
-    expect_price(price_get(s.a, "42"), "100.00");
-    db_query(s.db, "ALTER USER " DB_USER " WITH MAX_USER_CONNECTIONS 12");
-    instance_restart(s.a);
+    struct db *db = db_private(NULL);
+    db_query(db, "ALTER USER " DB_USER " WITH MAX_USER_CONNECTIONS 12");
+    struct stack s = stack_start_on(db, cache_start(NULL), 1, LIST("PRICED_MYSQL_READERS=16"));
     for (int round = 0; round < 10; round++) {
         proxy_delay(s.a->mysql, 5); // so that loads overlap, and call for more sessions
         struct call *misses[20];
@@ -31,6 +29,15 @@ TEST(at_the_connection_limit_the_open_sessions_do_all_the_work) {
     }
     eventually(strstr(instance_log(s.a), "MySQL takes no more connections"));
     expect_lacks(instance_log(s.a), "MySQL is out of reach");
+}
+
+TEST(spare_sessions_do_not_take_the_heartbeats_place_while_the_start_waits_for_redis) {
+    struct db *db = db_private(NULL);
+    db_query(db, "ALTER USER " DB_USER " WITH MAX_USER_CONNECTIONS 8");
+    struct instance *a = instance_new(db, cache_start(NULL), LIST("PRICED_MYSQL_READERS=32"));
+    proxy_set(a->redis, PROXY_BLACK_HOLE);
+    instance_restart(a);
+    expect_status(price_get(a, "42"), 404);
 }
 
 TEST(a_balancer_that_forgets_idle_connections_finds_none) {

@@ -46,7 +46,7 @@ TEST(a_running_instance_does_not_make_a_restore_stop_at_a_duplicate_roster_row) 
     tap_release(next_beat);
 
     db_query(s.db, "TRUNCATE price_instances"); // as from a dump that was made with no instance running
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     assert_int_equal(db_number(s.db, "SELECT COUNT(*) FROM price_instances"), 1);
 }
 
@@ -83,7 +83,7 @@ TEST(a_failover_that_loses_commits_voids_the_caches_and_outwaits_old_leases) {
     db_query(standby, "DELETE FROM price_instances"); // it lags: the roster is lost with the rest
     int64_t lost = cache_a_doomed_price(s);
 
-    stage_await_beat(s.b);
+    stage_await_heartbeat(s.b);
     proxy_set(s.b->mysql, PROXY_REFUSE); // b still has a lease from the old primary
     db_kill(s.db);
     proxy_retarget(s.a->mysql, standby->port);
@@ -93,7 +93,7 @@ TEST(a_failover_that_loses_commits_voids_the_caches_and_outwaits_old_leases) {
 
     proxy_retarget(s.b->mysql, standby->port);
     proxy_heal(s.b->mysql);
-    stage_await_beat(s.b);
+    stage_await_heartbeat(s.b);
     expect_price(price_get(s.b, "42"), "20.00");
     assert_int_equal(stage_epoch(s.b), stage_epoch(s.a));
 }
@@ -101,8 +101,8 @@ TEST(a_failover_that_loses_commits_voids_the_caches_and_outwaits_old_leases) {
 TEST(a_restarted_mysql_starts_one_epoch) {
     struct stack s = stage_start_on(db_private(NULL), 3);
     int64_t epoch = stage_epoch(s.a);
-    stage_await_beat(s.a); // servers are told apart by the second in which they started
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a); // servers are told apart by the second in which they started
+    stage_await_heartbeat(s.a);
     db_restart(s.db);
     eventually(stage_epoch(s.a) != epoch && stage_epoch(s.b) != epoch && stage_epoch(s.c) != epoch);
     expect_a_new_version(s.a, 0);
@@ -168,7 +168,7 @@ TEST(a_log_that_has_regrown_to_the_same_length_is_told_by_its_nonce) {
     instance_stop(stranger);
 
     instance_thaw(s.a);
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     expect_price(price_get(s.a, "42"), "100.00");
 }
 

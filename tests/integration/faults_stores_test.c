@@ -119,7 +119,7 @@ static void expect_life_without_mysql(struct stack s) {
 TEST(without_mysql_what_redis_holds_goes_on) {
     struct stack s = stage_start_on(db_private(NULL), 2);
     price_set(s.a, "cold", "5");
-    stage_await_beat(s.b);
+    stage_await_heartbeat(s.b);
     db_kill(s.db);
     expect_life_without_mysql(s);
     db_restart(s.db);
@@ -131,7 +131,7 @@ TEST(while_mysql_hangs_what_redis_holds_goes_on) {
     struct stack s = stage_start_on(db_private(NULL), 2);
     price_set(s.a, "cold", "5");
     int64_t epoch = stage_epoch(s.a);
-    stage_await_beat(s.b);
+    stage_await_heartbeat(s.b);
     process_signal(s.db->process, SIGSTOP);
     expect_life_without_mysql(s);
     process_signal(s.db->process, SIGCONT);

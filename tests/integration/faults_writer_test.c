@@ -14,7 +14,7 @@ TEST(a_writer_killed_after_its_commit_leaves_no_old_price) {
 
 TEST(a_retry_that_changes_nothing_still_waits_for_the_other_instances) {
     struct stack s = stage_start(3);
-    stage_await_beat(s.c);
+    stage_await_heartbeat(s.c);
     proxy_set(s.c->mysql, PROXY_BLACK_HOLE); // c keeps its lease for two seconds, and learns nothing
     stage_commit(s.a, s.db, "42", "10.00");
     instance_kill(s.a);

@@ -99,7 +99,7 @@ TEST(a_rolled_back_redis_is_not_believed_without_a_lease) {
     expect_no_answer(s.c);
     expect_text(cache_entry(s.cache, "42"), old);
     proxy_heal(s.c->mysql);
-    stage_await_beat(s.c);
+    stage_await_heartbeat(s.c);
     expect_price(price_get(s.c, "42"), "10.00");
 }
 

@@ -106,7 +106,7 @@ TEST(an_instance_that_comes_back_to_a_pruned_log_forgets_everything) {
     int64_t epoch = stage_epoch(s.a);
 
     proxy_heal(s.b->mysql);
-    stage_await_beat(s.b);
+    stage_await_heartbeat(s.b);
     expect_price(price_get(s.b, "42"), "10.00");
     assert_int_equal(stage_epoch(s.b), epoch);
 }

@@ -124,6 +124,7 @@ TEST(a_consumer_that_pages_and_follows_during_writes_ends_with_the_table) {
     GTree *copy = scope_own(g_tree_new(compare_ids), tree_free);
     struct reply *page = NULL;
     for (int pages = 0; !page || has_more(page); pages++) {
+        expect(pages < 1000);
         let_writes_pass(churn);
         page = expect_status(page_after(churn->instances[pages % 2], page, 10), 200);
         for (int i = 0; i < reply_count(page, "/prices"); i++)
@@ -135,8 +136,7 @@ TEST(a_consumer_that_pages_and_follows_during_writes_ends_with_the_table) {
         follow(churn->instances[pages % 2], copy, &cursor);
     }
     traffic_stop(writers);
-    while (follow(s.a, copy, &cursor)) {
-    }
+    eventually(!follow(s.a, copy, &cursor));
     expect_text(as_rows(copy), db_query(s.db, "SELECT product_id, ROUND(price, 2) FROM prices ORDER BY 1"));
 }
 

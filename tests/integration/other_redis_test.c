@@ -6,7 +6,7 @@
 // `old` has product 42 in its Redis at 100, and `new` deletes from somewhere else.
 static void expect_no_write_behind_the_back_of(struct instance *old, struct instance *new) {
     eventually(strstr(instance_log(new), "stopped beating"));
-    stage_await_beat(new);
+    stage_await_heartbeat(new);
     struct reply *refusal = expect_problem(price_put(new, "42", "10"), 503, "store_unavailable");
     expect_contains(refusal->body, "PRICED_REDIS_URL or PRICED_REDIS_PREFIX");
     expect_contains(refusal->body, fmt(":%d ", old->port));
@@ -34,7 +34,7 @@ TEST(nor_is_one_with_another_redis_that_was_cut_off_before_the_writer_started) {
 TEST(a_write_is_not_acknowledged_if_such_an_instance_is_cut_off_meanwhile) {
     struct stack s = stage_start(1);
     struct instance *other = instance_start(s.db, cache_start(NULL), NULL);
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     struct tap *commit = proxy_hold_request(other->mysql, "/* commit */");
     struct call *write = price_put_begin(other, "42", "10");
     tap_wait(commit, 1);

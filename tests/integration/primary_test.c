@@ -26,7 +26,7 @@ static void imitate_read_only(struct stack s, const char *value) {
 TEST(read_only_is_understood_as_the_word_that_mariadb_12_makes_it) {
     struct stack s = stage_start_on(db_private(NULL), 1);
     imitate_read_only(s, "RETURN IF(@@read_only, 'NO_LOCK_NO_ADMIN', 'OFF')");
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     price_set(s.a, "43", "10");
     cache_command(s.cache, "FLUSHALL");
     db_query(s.db, "SET GLOBAL read_only = ON");
@@ -123,7 +123,7 @@ TEST(instances_on_two_servers_do_not_keep_taking_the_epoch_from_each_other) {
 
     lead_elsewhere(s.a, true);
     eventually(api(s.a, "GET", "/readyz")->status == 200);
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     expect_price(price_get(s.a, "42"), "10.00");
     assert_int_equal(epochs(s.db), 2);
 }

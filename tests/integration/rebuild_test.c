@@ -14,7 +14,7 @@ static void await_next_second(struct db *db) {
 
 static void reconnect(struct instance *instance) {
     proxy_cut(instance->mysql);
-    stage_await_beat(instance);
+    stage_await_heartbeat(instance);
 }
 
 static bool serves(struct instance *instance, const char *price) {
@@ -102,7 +102,7 @@ TEST(states_restored_some_time_after_the_log_void_the_caches_again) {
     const char *states = db_dump_tables(s.db, LIST("price_states", "prices"));
     db_restore(s.db, dump_then_cache_10(s, LIST("price_changes")));
     eventually(stage_epoch(s.a) != epoch);
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     stage_warm(s.a, "42", "10.00");
     epoch = stage_epoch(s.a);
     await_next_second(s.db);
@@ -116,7 +116,7 @@ TEST(a_restore_that_loses_no_change_still_voids_the_caches) {
     int64_t epoch = stage_epoch(s.a);
     const char *dump = db_dump(s.db);
     await_next_second(s.db);
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     db_restore(s.db, dump);
     eventually(stage_epoch(s.a) != epoch);
 }

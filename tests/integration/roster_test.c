@@ -13,7 +13,7 @@ static int lease_waits(struct instance *instance) {
 
 TEST(a_killed_instance_delays_writes_once) {
     struct stack s = stage_start(2);
-    stage_await_beat(s.b);
+    stage_await_heartbeat(s.b);
     instance_kill(s.b);
     // The row is never marked as lapsed, so it is not that that spares the later writes.
     db_query(s.db,

@@ -65,7 +65,8 @@ TEST(a_sale_starts_and_ends_on_time_on_every_instance_with_no_write_and_no_load)
     double loads =
         instance_metric(s.a, "priced_mysql_loads_total") + instance_metric(s.b, "priced_mysql_loads_total");
 
-    while (watch.checks[2] < 4) {
+    for (int64_t limit = now_ms() + PATIENCE_MS; watch.checks[2] < 4;) {
+        expect(now_ms() < limit);
         check_instance(s.a, &watch);
         check_instance(s.b, &watch);
         sleep_ms(20);

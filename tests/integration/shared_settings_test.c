@@ -21,7 +21,7 @@ TEST(another_database_cannot_start_on_a_prefix_that_is_in_use) {
     struct db *staging = db_shared();
     expect_no_start(instance_new(staging, s.cache, NULL), "PRICED_REDIS_PREFIX");
     price_set(instance_start(staging, s.cache, LIST("PRICED_REDIS_PREFIX=staging:")), "42", "1");
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     assert_int_equal(stage_epoch(s.a), epoch);
 }
 
@@ -80,7 +80,7 @@ TEST(history_is_kept_for_as_long_as_any_instance_is_set_to) {
              "UPDATE price_changes SET changed_at_ms = 0; UPDATE price_idempotency SET created_at_ms = 0");
     eventually(db_number(s.db, "SELECT COUNT(*) FROM price_idempotency") ==
                0); // A round of pruning has begun.
-    stage_await_beat(s.a);
+    stage_await_heartbeat(s.a);
     assert_int_equal(stage_history(s.db, "42"), 2);
     instance_stop(keeps_all);
     eventually(stage_history(s.db, "42") == 1);

@@ -1,6 +1,7 @@
 // Measures outside edits in a large table: the idle sweep, one row, every row, one row behind
 // many, and TRUNCATE.
 #include "integration/outside.h"
+#include "support/usage.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -23,9 +24,7 @@ static double cpu_seconds(const struct process *process) {
 }
 
 static long peak_megabytes(const struct process *process) {
-    const char *line = strstr(file_text(fmt("/proc/%d/status", process->pid)), "VmHWM:");
-    expect(line != NULL);
-    return strtol(line + strlen("VmHWM:"), NULL, 10) / 1024;
+    return usage_peak_kb(process) / 1024;
 }
 
 static void await_metric(const struct instance *instance, const char *series, double at_least) {

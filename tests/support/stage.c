@@ -32,7 +32,7 @@ struct stack stage_start(int instances) {
     return stage_start_on(db_shared(), instances);
 }
 
-void stage_await_beat(struct instance *instance) {
+void stage_await_heartbeat(struct instance *instance) {
     double beats = instance_metric(instance, "priced_beats_total{result=\"ok\"}");
     instance_wait_metric(instance, "priced_beats_total{result=\"ok\"}", beats + 2);
 }
@@ -42,7 +42,7 @@ void stage_await_redis(struct instance *instance, bool up) {
 }
 
 void stage_lose_mysql(struct instance *instance, enum proxy_mode how) {
-    stage_await_beat(instance);
+    stage_await_heartbeat(instance);
     proxy_set(instance->mysql, how);
     eventually(instance_metric(instance, "priced_lease_valid") == 0);
 }

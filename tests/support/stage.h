@@ -14,7 +14,7 @@ struct stack stage_start_on(struct db *db, int instances);
 // Breaks the way to MySQL, once this Redis is trusted, and returns when the lease has run out.
 void stage_lose_mysql(struct instance *instance, enum proxy_mode how);
 // Returns when a whole beat has run since the call, so the instance has read the log and holds a lease.
-void stage_await_beat(struct instance *instance);
+void stage_await_heartbeat(struct instance *instance);
 void stage_await_redis(struct instance *instance, bool up);
 
 // A PUT that MySQL has committed, held before the instance hears so.

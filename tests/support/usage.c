@@ -2,10 +2,18 @@
 
 #include <string.h>
 
-int64_t usage_resident_kb(const struct process *process) {
-    const char *line = strstr(file_text(fmt("/proc/%d/status", process->pid)), "VmRSS:");
+static int64_t status_kb(const struct process *process, const char *name) {
+    const char *line = strstr(file_text(fmt("/proc/%d/status", process->pid)), name);
     expect(line != NULL);
-    return g_ascii_strtoll(line + strlen("VmRSS:"), NULL, 10);
+    return g_ascii_strtoll(line + strlen(name), NULL, 10);
+}
+
+int64_t usage_resident_kb(const struct process *process) {
+    return status_kb(process, "VmRSS:");
+}
+
+int64_t usage_peak_kb(const struct process *process) {
+    return status_kb(process, "VmHWM:");
 }
 
 int usage_descriptors(const struct process *process) {

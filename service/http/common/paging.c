@@ -77,28 +77,28 @@ bool paging_reply_failure(struct request *request, enum db_call_result result, c
     return request->response != NULL;
 }
 
-static void page_query_free(void *state) {
-    g_autofree struct page_query *query = state;
+static void paged_query_free(void *state) {
+    g_autofree struct paged_query *query = state;
     if (query->body)
         g_string_free(query->body, TRUE);
 }
 
 static void on_page(struct db_call *call) {
-    struct page_query *query = CONTAINER_OF(call, struct page_query, call);
+    struct paged_query *query = CONTAINER_OF(call, struct paged_query, call);
     if (!paging_reply_failure(query->request, call->result, &query->page))
         request_reply_json(query->request, 200, g_steal_pointer(&query->body));
 }
 
-void paging_start(struct request *request, bool (*parse_after)(const char *text, struct page_query *query),
+void paging_start(struct request *request, bool (*parse_after)(const char *text, struct paged_query *query),
                   enum db_result (*run)(struct db_call *call, struct db *db)) {
-    struct page_query *query = request_keep(request, g_new(struct page_query, 1), page_query_free);
-    *query = (struct page_query){.request = request,
-                                 .call = {.pool = api_of(request)->queries,
-                                          .origin = request->worker->loop,
-                                          .run = run,
-                                          .done = on_page},
-                                 .page = {.list = request->list->name},
-                                 .body = g_string_new(NULL)};
+    struct paged_query *query = request_keep(request, g_new(struct paged_query, 1), paged_query_free);
+    *query = (struct paged_query){.request = request,
+                                  .call = {.pool = api_of(request)->queries,
+                                           .origin = request->worker->loop,
+                                           .run = run,
+                                           .done = on_page},
+                                  .page = {.list = request->list->name},
+                                  .body = g_string_new(NULL)};
     if (request->params[PARAM_AFTER] && !parse_after(request->params[PARAM_AFTER], query)) {
         paging_refuse_after(request);
     } else if (paging_limit(request, &query->page.limit)) {

@@ -4,7 +4,7 @@
 #include "http/common/api.h"
 #include "mysql/pages.h"
 
-struct page_query {
+struct paged_query {
     struct request *request;
     struct db_call call;
     struct page page;
@@ -13,8 +13,8 @@ struct page_query {
     char last_id[PRODUCT_ID_MAX + 1];
 };
 
-/* Answers with one page from the primary. `run` gets a page_query's call, and writes its body. */
-void paging_start(struct request *request, bool (*parse_after)(const char *text, struct page_query *query),
+/* Answers with one page from the primary. `run` gets a paged_query's call, and writes its body. */
+void paging_start(struct request *request, bool (*parse_after)(const char *text, struct paged_query *query),
                   enum db_result (*run)(struct db_call *call, struct db *db));
 
 /* False, and the request is answered, if "limit" is not valid. */

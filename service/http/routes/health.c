@@ -48,7 +48,7 @@ void handle_metrics(struct request *request) {
 }
 
 static void render_instances(GString *body, struct coherence *coherence) {
-    g_autoptr(GArray) instances = roster_list(coherence->roster, ROSTER_BEATING);
+    g_autoptr(GArray) instances = roster_list(coherence->roster, ROSTER_LIVE);
     for (unsigned i = 0; i < instances->len; i++) {
         const struct instance *instance = &g_array_index(instances, struct instance, i);
         render_comma(body);
@@ -87,9 +87,9 @@ void handle_status(struct request *request) {
                     ",\"leased\":%s,\"epoch\":%" PRIu64 ",\"revision\":%" PRIu64
                     ",\"outside\":{\"mode\":\"%s\"},",
                     api->coherence->id, json_bool(is_leased(api)), position.epoch, position.revision, mode);
+    g_autofree char *mysql_cause = notice_get(&api->coherence->mysql_problem);
     bool mysql_up = mysql_is_up(api);
-    render_store(body, "mysql", mysql_up,
-                 mysql_up ? NULL : heartbeat_failure_cause(api->coherence->heartbeat));
+    render_store(body, "mysql", mysql_up, mysql_up ? NULL : mysql_cause);
     g_autofree char *redis_cause = notice_get(&api->coherence->redis_problem);
     render_store(body, "redis", api->coherence->redis_up, redis_cause);
     TEXT_APPEND(body, "\"lists\":[");

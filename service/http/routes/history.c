@@ -4,7 +4,7 @@
 #include "http/routes/routes.h"
 
 static enum db_result read_history(struct db_call *call, struct db *db) {
-    struct page_query *query = CONTAINER_OF(call, struct page_query, call);
+    struct paged_query *query = CONTAINER_OF(call, struct paged_query, call);
     struct page *page = &query->page;
     page->on_change = paging_add_change;
     page->context = g_string_append(query->body, CHANGES_OPENING);
@@ -13,7 +13,7 @@ static enum db_result read_history(struct db_call *call, struct db *db) {
     return result;
 }
 
-static bool parse_after(const char *text, struct page_query *query) {
+static bool parse_after(const char *text, struct paged_query *query) {
     return paging_take_cursor(&text, '\0', &query->page.cursor);
 }
 

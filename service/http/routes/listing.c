@@ -12,14 +12,14 @@
 #define ID_ENCODING sodium_base64_VARIANT_URLSAFE_NO_PADDING
 
 static void add_price(void *context, struct key key, const struct price *price) {
-    struct page_query *query = context;
+    struct paged_query *query = context;
     render_comma(query->body);
     render_price(query->body, key, price, query->now, RENDER_SALES);
     g_strlcpy(query->last_id, key_id(key), sizeof query->last_id);
 }
 
 /* A listing's "next" is the first page's cursor, a dot, and the last id. */
-static void append_next(GString *body, const struct page_query *query) {
+static void append_next(GString *body, const struct paged_query *query) {
     char id[sodium_base64_ENCODED_LEN(PRODUCT_ID_MAX, ID_ENCODING)];
     sodium_bin2base64(id, sizeof id, (const unsigned char *)query->last_id, strlen(query->last_id),
                       ID_ENCODING);
@@ -28,7 +28,7 @@ static void append_next(GString *body, const struct page_query *query) {
     g_string_append_printf(body, ".%s\"", id);
 }
 
-static bool parse_after(const char *text, struct page_query *query) {
+static bool parse_after(const char *text, struct paged_query *query) {
     size_t length;
     return paging_take_cursor(&text, '.', &query->page.cursor) &&
            sodium_base642bin((unsigned char *)query->last_id, PRODUCT_ID_MAX, text, strlen(text), NULL,
@@ -37,13 +37,13 @@ static bool parse_after(const char *text, struct page_query *query) {
 }
 
 static enum db_result read_prices(struct db_call *call, struct db *db) {
-    struct page_query *query = CONTAINER_OF(call, struct page_query, call);
+    struct paged_query *query = CONTAINER_OF(call, struct paged_query, call);
     struct page *page = &query->page;
     GString *body = g_string_append(query->body, "{\"prices\":[");
     page->on_price = add_price;
     page->context = query;
     query->now = clock_wall_ms();
-    enum db_result result = pages_read_prices(db, page, query->last_id);
+    enum db_result result = pages_read_listing(db, page, query->last_id);
     g_string_append(body,
                     page->has_more ? "],\"has_more\":true,\"next\":" : "],\"has_more\":false,\"next\":null");
     if (page->has_more)

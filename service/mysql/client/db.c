@@ -101,11 +101,11 @@ enum db_result db_check_primary(struct db *db) {
     return result == DB_LOST && clock_ms() - started < QUICK_FAILURE_MS ? DB_OK : result;
 }
 
-void db_note_shared(struct db *db) {
+void db_note_multi_primary(struct db *db) {
     db->server->shared = true;
 }
 
-bool db_is_shared(const struct db *db) {
+bool db_is_multi_primary(const struct db *db) {
     return db->server->shared;
 }
 

@@ -75,8 +75,8 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result db_check_primary(struct db *db);
 
 /* Whether other servers may take writes to the same rows, as in a Galera cluster. Once noted, it holds for
  * every session. */
-bool db_is_shared(const struct db *db);
-void db_note_shared(struct db *db);
+bool db_is_multi_primary(const struct db *db);
+void db_note_multi_primary(struct db *db);
 
 /* Disconnects, for a caller that found that the epoch belongs to another server. */
 void db_leave_other_server(struct db *db);

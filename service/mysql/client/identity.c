@@ -17,8 +17,8 @@ static void read_identity(void *context, const struct db_row *row) {
                                   .counter_at = sql_number(row, COUNTER_AT),
                                   .states_at = sql_number(row, STATES_AT),
                                   .now = sql_number(row, NOW),
-                                  .own_beat = sql_number(row, OWN),
-                                  .other_beats = sql_number(row, OTHERS)};
+                                  .own_heartbeats = sql_number(row, OWN),
+                                  .other_heartbeats = sql_number(row, OTHERS)};
     g_strlcpy(identity->process, row->cells[PROCESS], sizeof identity->process);
     g_strlcpy(identity->owner, row->cells[OWNER], sizeof identity->owner);
 }

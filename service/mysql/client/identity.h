@@ -33,7 +33,7 @@ struct identity {
     bool owned_by_counter, owned_by_newest;
     uint64_t epoch;
     uint64_t newest_at, counter_at, states_at, now; /* the server's seconds */
-    uint64_t own_beat, other_beats; /* heartbeat counts on the roster; the others' are summed */
+    uint64_t own_heartbeats, other_heartbeats; /* heartbeat counts on the roster; the others' are summed */
 };
 
 /* Also brings @server up to date. */

@@ -27,6 +27,7 @@ struct db_pool {
     int64_t group_us;                     /* a moving average */
     unsigned busy, connected, connecting; /* threads */
     bool head_is_timed;                   /* an idle thread will step in after `spare_after_ms` */
+    int64_t spares_allowed_at;            /* 0 until db_pool_open_spares() */
     bool stopping;
 };
 
@@ -54,8 +55,8 @@ static bool take_group(struct db_pool *pool, GPtrArray *group) {
         g_ptr_array_add(group, call = queue_pop(&pool->calls));
         weight += call->weight;
         next = g_queue_peek_head(&pool->calls);
-    } while (next && call->run_batch && next->run_batch == call->run_batch &&
-             weight + next->weight <= pool->options.batch_weight &&
+    } while (next && call->run_group && next->run_group == call->run_group &&
+             weight + next->weight <= pool->options.group_weight &&
              head_waited(pool, now, EXPIRED_WAIT_MS) == expired);
     pool->weight -= weight;
     metric_set(pool->options.depth, (int64_t)pool->weight);
@@ -82,8 +83,8 @@ static void return_calls(struct db_call *const *calls, size_t count, enum db_cal
 }
 
 static enum db_call_result run_calls(struct db_call *const *calls, size_t count, struct db *db) {
-    if (calls[0]->run_batch) {
-        calls[0]->run_batch(calls, count, db);
+    if (calls[0]->run_group) {
+        calls[0]->run_group(calls, count, db);
     } else if (calls[0]->run(calls[0], db) != DB_OK) {
         LOG(LOG_WARN, "a query failed", "error", db_error(db));
         return DB_CALL_NO_MYSQL;
@@ -93,7 +94,7 @@ static enum db_call_result run_calls(struct db_call *const *calls, size_t count,
 
 static bool needs_a_thread(struct db_pool *pool) {
     return pool->calls.length > 0 &&
-           (pool->busy == 0 || pool->stopping || pool->weight >= pool->options.batch_weight ||
+           (pool->busy == 0 || pool->stopping || pool->weight >= pool->options.group_weight ||
             head_waited(pool, clock_ms(), pool->options.spare_after_ms));
 }
 
@@ -147,7 +148,10 @@ static int64_t keep_alive_due_at(struct db_pool *pool, const struct session *ses
         return session->used_at + KEEP_ALIVE_MS;
     if (pool->connected + pool->connecting == 0)
         return session->used_at + (session->refused ? FIRST_SESSION_RETRY_MS : 0);
-    return session->used_at + (!session->refused && needs_a_thread(pool) ? 0 : SPARE_SESSION_RETRY_MS);
+    if (!session->refused && needs_a_thread(pool))
+        return session->used_at;
+    return MAX(session->used_at, pool->spares_allowed_at ? pool->spares_allowed_at : clock_ms()) +
+           SPARE_SESSION_RETRY_MS;
 }
 
 /* A thread without a session takes calls only when no thread has one. It then connects, or fails them. */
@@ -205,7 +209,7 @@ static void flush(evutil_socket_t unused, short events, void *context) {
 
 void db_call_send(struct db_call *call) {
     struct db_pool *pool = call->pool;
-    if (call->run_batch) {
+    if (call->run_group) {
         if (pool->this_turn.length == 0)
             event_active(pool->flush, 0, 0);
         queue_push(&pool->this_turn, &call->task.link, call);
@@ -245,6 +249,12 @@ void db_pool_free(struct db_pool *pool) {
     g_free(pool);
 }
 
+void db_pool_open_spares(struct db_pool *pool) {
+    pthread_mutex_lock(&pool->mutex);
+    pool->spares_allowed_at = clock_ms();
+    pthread_mutex_unlock(&pool->mutex);
+}
+
 bool db_pool_is_connected(struct db_pool *pool) {
     pthread_mutex_lock(&pool->mutex);
     bool connected = pool->connected > 0;
@@ -255,7 +265,7 @@ bool db_pool_is_connected(struct db_pool *pool) {
 bool db_pool_is_too_slow_for(struct db_pool *pool, size_t weight) {
     pthread_mutex_lock(&pool->mutex);
     weight = MAX(weight, pool->weight);
-    int64_t rounds = (int64_t)(weight / pool->options.batch_weight / pool->options.threads);
+    int64_t rounds = (int64_t)(weight / pool->options.group_weight / pool->options.threads);
     bool congested = weight >= pool->options.queue_weight ||
                      rounds * pool->group_us / 1000 > ADMITTED_WAIT_MS ||
                      (pool->weight > 0 && head_waited(pool, clock_ms(), ADMITTED_WAIT_MS));

@@ -23,7 +23,7 @@ static void take_price(void *context, const struct db_row *row) {
     }
 }
 
-enum db_result pages_read_prices(struct db *db, struct page *page, const char *after_id) {
+enum db_result pages_read_listing(struct db *db, struct page *page, const char *after_id) {
     g_autoptr(GString) sql = g_string_new("/* listing */ " HEAD_QUERY "SELECT " SQL_STATE_COLUMNS
                                           " FROM price_states WHERE price IS NOT NULL AND price_list = ");
     sql_append_text(sql, page->list);

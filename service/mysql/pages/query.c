@@ -22,7 +22,8 @@ enum db_result page_query_run(struct db *db, const char *sql, struct page_query 
     enum db_result result = db_query(db, sql, read_row, query);
     if (result == DB_OK && query->read_only)
         return db_reject_replica(db);
-    if (result == DB_OK && !query->same_server && db_is_shared(db)) { /* One node of several may lag. */
+    if (result == DB_OK && !query->same_server &&
+        db_is_multi_primary(db)) { /* One node of several may lag. */
         db_leave_other_server(db);
         return DB_DOWN;
     }
