@@ -18,6 +18,7 @@ struct page {
     unsigned limit;
     void (*on_change)(void *context, const struct price_change *change);
     void (*on_price)(void *context, struct key key, const struct price *price);
+    void (*on_row)(void *context, const char *id, const struct price *price, bool edited);
     void *context;
 
     struct cursor cursor; /* where the page starts, and afterwards where the next one does */
@@ -41,3 +42,8 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_history(struct db *db, struc
  * it checks the cursor, and moves only its `seen_` half. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_listing(struct db *db, struct page *page,
                                                             const char *after_id);
+
+/* The same prices for `on_row`, with no cursor and no time. `edited` says that plain SQL has changed or
+ * removed the product, and that this is not yet logged. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_table(struct db *db, struct page *page,
+                                                          const char *after_id);

@@ -159,3 +159,27 @@ TEST(a_restore_that_takes_back_a_listed_price_ends_the_listing_and_its_feed) {
     expect_problem(api(s.a, "GET", feed), 410, "cursor_gone");
     expect_status(api(s.a, "GET", fmt("/prices?after=%s", reply_text(first, "/next"))), 200);
 }
+
+TEST(the_table_has_a_line_for_each_price_and_marks_edits_that_are_not_yet_logged) {
+    struct stack s = stack_start(1, LIST("PRICED_LISTS=de:EUR"));
+    price_set(s.a, "a", "1");
+    price_set(s.a, "gone", "1");
+    price_delete(s.a, "gone");
+    expect_success(
+        api(s.a, "PUT", price_path("b é"),
+            .body = json_fmt("{'regular_price':2,'sales':[{'price':1,'ends_at':'2030-01-01T00:00:00Z'}]}")));
+    price_set(s.a, "c", "3");
+    expect_success(api(s.a, "PUT", "/products/a/price?list=de", .body = price_body("9")));
+    struct tap *reconciler = proxy_hold_request(s.a->mysql, "/* lock rows */");
+    db_query(s.db, "UPDATE prices SET price = 30 WHERE product_id = 'c'");
+    tap_wait(reconciler, 1);
+
+    expect_text(api(s.a, "GET", "/prices/table")->body,
+                "a\t1\tCNY\t1.00\t\t0\nb é\t4\tCNY\t2.00\t1.0000//1893456000000\t0\nc\t5\tCNY\t3.00\t\t1\n");
+    expect_text(api(s.a, "GET", "/prices/table?after=a&limit=1")->body,
+                "b é\t4\tCNY\t2.00\t1.0000//1893456000000\t0\n");
+    expect_text(api(s.a, "GET", "/prices/table?list=de")->body, "a\t6\tEUR\t9.00\t\t0\n");
+    expect_text(expect_status(api(s.a, "GET", "/prices/table?after=c"), 200)->body, "");
+    expect_status(api(s.a, "GET", "/prices/table", .token = NO_TOKEN), 401);
+    tap_release(reconciler);
+}

@@ -18,6 +18,7 @@ const struct route routes[] = {
     {"POST", "/prices/warm", handle_warm, ACCESS_WRITE, TAKES(LIST), LARGE_BODY, METRIC_OTHER_SECONDS},
     {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, TAKES(LIST), 0, METRIC_OTHER_SECONDS},
     {"GET", "/prices", handle_listing, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
+    {"GET", "/prices/table", handle_table, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
     {"GET", "/products/{id}/price/history", handle_history, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
     {"GET", "/changes", handle_changes, ACCESS_READ, PAGED | TAKES(WAIT), 0, METRIC_OTHER_SECONDS},
     {"GET", "/healthz", handle_health, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS},

@@ -17,6 +17,7 @@ void handle_bulk_write(struct request *request);
 void handle_warm(struct request *request);
 void handle_revert(struct request *request);
 void handle_listing(struct request *request);
+void handle_table(struct request *request);
 void handle_history(struct request *request);
 void handle_changes(struct request *request);
 void handle_health(struct request *request);
