@@ -54,6 +54,14 @@ const struct import_option import_option_table[] = {
     {"encoding", TEXT(encoding, "NAME"), "The file's encoding, as iconv names it [UTF-8]"},
     {"batch", TEXT(batch, "NAME"), "Name the batch, or add to one", parse_batch,
      "up to 64 letters, digits, dots, dashes or underscores"},
+    {"reason", TEXT(reason, "TEXT"), "Why; kept with each change in the history"},
+    {"max-move", TEXT(max_move, "N"), "Stop if a price would move more than N times, up or down [5]"},
+    {"force", FIELD(NONE, force), .help = "Go on although a guard would stop the import"},
+    {"update-only", FIELD(NONE, update_only), .help = "Skip products that have no price yet"},
+    {"delete-missing", FIELD(NONE, delete_missing),
+     .help = "Delete the prices of products that the file lacks"},
+    {"skip-bad-rows", FIELD(NONE, skip_bad_rows),
+     .help = "Import the rest of a file that has faults or conflicts"},
     {0}};
 
 bool import_options_parse(struct import_options *options, struct import_report *report) {

@@ -21,11 +21,12 @@ enum role {
 
 struct import_options {
     /* As given. The texts belong to the caller, and are NULL if they were not given. */
-    gboolean dry_run, ignore_sales;
+    gboolean dry_run, ignore_sales, force, update_only, delete_missing, skip_bad_rows;
     int shown;
     char *headings[ROLE_COUNT];
     char **conditions; /* each "COLUMN=VALUE" */
     char *currency_code, *decimal_mark_name, *zone_name, *date_order_name, *encoding, *batch;
+    char *max_move, *reason;
 
     /* Derived from those and from the list. */
     char decimal_mark; /* or 0 */

@@ -21,6 +21,9 @@ struct plan {
     GStringChunk *ids;
     bool sets_sales; /* the file has sale columns, so a product with none listed loses those it had */
     uint64_t without_price, filtered; /* rows left out: for having no price, and by --where */
+    uint64_t without_id, bad;         /* likewise: for having no id, and by --skip-bad-rows */
+    GHashTable *left_out; /* with --delete-missing: the ids of rows that were left out; may be NULL */
+    bool lost_ids;        /* a row was left out whose id could not be read */
 };
 
 /* All the rows with one id. */
@@ -31,6 +34,8 @@ struct product {
     money regular;
     struct currency_hint currency_hint;
     struct sales sales;
+    bool has_version; /* the file says which version it was made from */
+    uint64_t version;
 };
 
 /* False if the file cannot be read. Otherwise each line that is bad by itself has been reported.
