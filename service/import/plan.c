@@ -15,13 +15,18 @@ struct reading {
     struct columns columns;
     GArray *conditions;
     bool has_header;
-    bool own_export;   /* written by `priced export`, where a sale price of 0 is meant */
+    bool own_export; /* written by `priced export`, where a sale price of 0 is meant */
+    size_t version_column;
+    bool own_ids;      /* the headings of ids and prices are those of an export */
     size_t headings;   /* how many cells of a row may be filled */
     size_t usual_size; /* of the header or the first row, whichever has more cells */
     bool has_rows;
     bool has_plain_id;         /* one that is not like 1001.0 */
     bool saw_point, saw_comma; /* as decimal marks */
 };
+
+#define plan_fault(plan, line, ...) \
+    report_add((plan)->report, (plan)->skips_bad_rows ? FINDING_NOTE : FINDING_FAULT, line, __VA_ARGS__)
 
 static struct cell cell_at(const struct reading *reading, const struct sheet_row *row, enum role role) {
     return sheet_cell(row, reading->columns.of[role]);
@@ -31,8 +36,8 @@ static struct cell cell_at(const struct reading *reading, const struct sheet_row
 static bool check_cell(struct reading *reading, const struct sheet_row *row, enum role role, const char *what,
                        const char *fault) {
     if (fault)
-        report_fault(reading->plan->report, row->line, "the %s \"%.*s\" %s", what, LONGEST_QUOTE,
-                     cell_at(reading, row, role).text, fault);
+        plan_fault(reading->plan, row->line, "the %s \"%.*s\" %s", what, LONGEST_QUOTE,
+                   cell_at(reading, row, role).text, fault);
     return !fault;
 }
 
@@ -40,8 +45,8 @@ static bool add_currency_hint(struct reading *reading, struct plan_row *parsed, 
                               const char *source) {
     if (currency_hint_merge(&parsed->currency_hint, more))
         return true;
-    report_fault(reading->plan->report, parsed->line, "the row is in %s, but %s says %s",
-                 currency_hint_name(parsed->currency_hint), source, currency_hint_name(more));
+    plan_fault(reading->plan, parsed->line, "the row is in %s, but %s says %s",
+               currency_hint_name(parsed->currency_hint), source, currency_hint_name(more));
     return false;
 }
 
@@ -81,6 +86,8 @@ static bool read_currency(struct reading *reading, const struct sheet_row *row, 
     struct cell cell = cell_at(reading, row, ROLE_CURRENCY);
     if (!cell_parse_currency(cell, &named) && !cell_is_blank(cell))
         return check_cell(reading, row, ROLE_CURRENCY, "currency", "is not an ISO 4217 code such as EUR");
+    if (reading->own_ids && named.currency && !reading->options->currency_code)
+        return add_currency_hint(reading, parsed, named, "its currency column");
     return add_currency_hint(reading, parsed, named, "its currency column") &&
            add_currency_hint(reading, parsed, (struct currency_hint){.currency = reading->options->currency},
                              reading->options->currency_source);
@@ -102,7 +109,7 @@ static bool read_bounds(struct reading *reading, const struct sheet_row *row, st
             return false;
     }
     if (sale->starts_at >= sale->ends_at)
-        report_fault(reading->plan->report, row->line, "the sale must end after it starts");
+        plan_fault(reading->plan, row->line, "the sale must end after it starts");
     return sale->starts_at < sale->ends_at;
 }
 
@@ -140,6 +147,33 @@ static bool is_selected(const struct reading *reading, const struct sheet_row *r
     return true;
 }
 
+static bool read_version(struct reading *reading, const struct sheet_row *row, struct plan_row *parsed) {
+    const char *text = sheet_cell(row, reading->version_column).text;
+    parsed->has_version = *text != '\0';
+    if (!*text || g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &parsed->version, NULL))
+        return true;
+    plan_fault(reading->plan, row->line, "the version \"%.*s\" is not a whole number", LONGEST_QUOTE, text);
+    return false;
+}
+
+/* A bad row stays in the plan until the sort has brought it to the other rows of its product. */
+static void leave_out(struct reading *reading, const struct sheet_row *row, bool bad) {
+    struct plan *plan = reading->plan;
+    struct cell id;
+    plan->bad += bad;
+    if (!bad && !plan->left_out)
+        return;
+    if (cell_parse_id(cell_at(reading, row, ROLE_ID), &id)) {
+        plan->lost_ids |= bad;
+        return;
+    }
+    char *text = g_string_chunk_insert_len(plan->ids, id.text, (gssize)id.length);
+    if (bad)
+        g_array_append_vals(plan->rows, &(struct plan_row){.id = text, .line = row->line, .bad = true}, 1);
+    if (plan->left_out)
+        g_hash_table_add(plan->left_out, text);
+}
+
 static void read_row(struct reading *reading, const struct sheet_row *row) {
     struct plan *plan = reading->plan;
     if (!reading->has_rows)
@@ -154,21 +188,32 @@ static void read_row(struct reading *reading, const struct sheet_row *row) {
     struct cell list = cell_at(reading, row, ROLE_LIST);
 
     if (has_extra_cells(reading, row)) {
-        report_fault(plan->report, row->line,
-                     "the row has more cells than the header; put a cell with a '%c' in quotes",
-                     row->delimiter);
+        plan_fault(plan, row->line,
+                   "the row has more cells than the header; put a cell with a '%c' in quotes",
+                   row->delimiter);
+        leave_out(reading, row, true);
+        plan->lost_ids |= reading->columns.of[ROLE_ID] > 0;
     } else if (!is_selected(reading, row)) {
         plan->filtered++;
+        leave_out(reading, row, false);
     } else if (!parsed.has_regular && !has_sale) {
         plan->without_price++;
+        leave_out(reading, row, false);
+    } else if (cell_trim(cell_at(reading, row, ROLE_ID)).length == 0) {
+        plan->without_id++;
+        plan->lost_ids = true;
+        report_add(plan->report, FINDING_NOTE, row->line, "skipped for having no id");
     } else if (list.length > 0 && !cell_is(list, reading->options->list)) {
         check_cell(reading, row, ROLE_LIST, "list", "is not the one being imported; see --list and --where");
+        leave_out(reading, row, true);
     } else if (read_id(reading, row, &parsed) &&
                (!parsed.has_regular ||
                 read_amount(reading, row, ROLE_PRICE, &parsed, &parsed.regular, &parsed.regular_ambiguous)) &&
                (!has_sale || read_sale(reading, row, sale_role, &parsed)) &&
-               read_currency(reading, row, &parsed)) {
+               read_currency(reading, row, &parsed) && read_version(reading, row, &parsed)) {
         g_array_append_val(plan->rows, parsed);
+    } else {
+        leave_out(reading, row, true);
     }
 }
 
@@ -180,6 +225,9 @@ static bool read_header(struct reading *reading, const struct sheet_row *header)
     reading->plan->sets_sales =
         column[ROLE_SALE_PRICE] != NO_COLUMN || column[ROLE_FORMER_PRICE] != NO_COLUMN;
     reading->own_export = cell_is(cell_at(reading, header, ROLE_SALE_START), "sale_starts_at");
+    reading->own_ids = cell_is(cell_at(reading, header, ROLE_ID), "product_id") &&
+                       cell_is(cell_at(reading, header, ROLE_PRICE), "regular_price");
+    reading->version_column = reading->own_ids ? columns_find(header, "version") : NO_COLUMN;
     reading->usual_size = header->count;
     /* A column with no heading counts, unless it comes right after the price and may be its cents. */
     bool blank_after_price = sheet_cell(header, column[ROLE_PRICE] + 1).length == 0;
@@ -240,14 +288,14 @@ static bool settle_amount(struct reading *reading, const struct plan_row *row, m
     g_autoptr(GString) text = g_string_new(NULL);
     money_append(text, *value, ambiguous ? 3 : MONEY_DECIMALS);
     if (undecided)
-        report_fault(reading->plan->report, row->line,
-                     "the file does not settle whether the '%c' in \"%s\" marks thousands or decimals; give "
-                     "--decimal-mark point or --decimal-mark comma",
-                     ambiguous, g_strdelimit(text->str, ".", ambiguous));
+        plan_fault(reading->plan, row->line,
+                   "the file does not settle whether the '%c' in \"%s\" marks thousands or decimals; give "
+                   "--decimal-mark point or --decimal-mark comma",
+                   ambiguous, g_strdelimit(text->str, ".", ambiguous));
     else
-        report_fault(reading->plan->report, row->line,
-                     "%s has more decimals than the %u of %s; prices are never rounded", text->str,
-                     currency->decimals, currency->code);
+        plan_fault(reading->plan, row->line,
+                   "%s has more decimals than the %u of %s; prices are never rounded", text->str,
+                   currency->decimals, currency->code);
     return false;
 }
 
@@ -255,7 +303,7 @@ static struct sale *sale_of(const struct plan *plan, const struct plan_row *row)
     return row->sale ? &g_array_index(plan->sales, struct sale, row->sale - 1) : NULL;
 }
 
-/* Settles each row's amounts, and drops the rows where that fails. With a column of struck-through prices,
+/* Settles each row's amounts, and marks the rows where that fails. With a column of struck-through prices,
  * the higher amount becomes the regular price and the one charged becomes a sale. */
 static void settle_rows(struct reading *reading) {
     GArray *rows = reading->plan->rows;
@@ -264,8 +312,10 @@ static void settle_rows(struct reading *reading) {
         struct plan_row row = g_array_index(rows, struct plan_row, i);
         struct sale *sale = sale_of(reading->plan, &row);
         if (!settle_amount(reading, &row, &row.regular, row.regular_ambiguous) ||
-            (sale && !settle_amount(reading, &row, &sale->price, row.sale_ambiguous)))
-            continue;
+            (sale && !settle_amount(reading, &row, &sale->price, row.sale_ambiguous))) {
+            row.bad = true;
+            reading->plan->bad++;
+        }
         if (sale && reading->columns.of[ROLE_FORMER_PRICE] != NO_COLUMN) {
             money charged = row.regular;
             row.sale = sale->price > charged ? row.sale : 0;
@@ -300,31 +350,68 @@ static const char *add_row(const struct plan *plan, struct product *product, con
         return "a second, different price";
     if (!currency_hint_merge(&product->currency_hint, row->currency_hint))
         return "a second currency";
+    if (row->has_version && product->has_version && row->version != product->version)
+        return "a second version";
+    if (row->has_version)
+        product->version = row->version;
+    product->has_version |= row->has_version;
     if (row->has_regular)
         product->regular = row->regular;
     product->has_regular |= row->has_regular;
     return row->sale ? add_sale(&product->sales, sale_of(plan, row)) : NULL;
 }
 
-void plan_take_product(struct plan *plan, size_t *row, struct product *product) {
+/* False if a row of the product is bad or disagrees with another. */
+static bool merge_rows(struct plan *plan, size_t *row, struct product *product) {
     const struct plan_row *first = &g_array_index(plan->rows, struct plan_row, *row);
     *product = (struct product){.id = first->id, .line = first->line};
+    bool good = true;
     for (const struct plan_row *next = first; *row < plan->rows->len && compare_ids(first, next) == 0;
          next++, ++*row) {
-        const char *fault = add_row(plan, product, next);
+        const char *fault = next->bad ? NULL : add_row(plan, product, next);
         if (fault)
-            report_fault(plan->report, next->line,
-                         "\"%s\" of line %u gets %s; remove a row, or see --id-column and --where", first->id,
-                         first->line, fault);
+            plan_fault(plan, next->line,
+                       "\"%s\" of line %u gets %s; remove a row, or see --id-column and --where", first->id,
+                       first->line, fault);
+        good = good && !fault && !next->bad;
     }
+    return good;
+}
+
+void plan_take_product(struct plan *plan, size_t *row, struct product *product) {
+    merge_rows(plan, row, product);
+}
+
+/* A product goes whole, since its other rows alone would drop a sale or keep the wrong one of two prices. */
+static void drop_bad_products(struct plan *plan) {
+    struct plan_row *rows = (struct plan_row *)(void *)plan->rows->data;
+    guint kept = 0;
+    for (size_t row = 0; row < plan->rows->len;) {
+        size_t first = row;
+        struct product product;
+        bool good = merge_rows(plan, &row, &product);
+        for (size_t i = first; i < row; i++) {
+            plan->bad += !good && !rows[i].bad;
+            if (good)
+                rows[kept++] = rows[i];
+            else if (!rows[i].bad && plan->skips_bad_rows)
+                plan_fault(plan, rows[i].line, "skipped with the other rows of \"%s\"", product.id);
+        }
+        if (!good && plan->left_out)
+            g_hash_table_add(plan->left_out, (char *)product.id);
+    }
+    g_array_set_size(plan->rows, kept);
 }
 
 bool plan_read(struct plan *plan, const struct import_options *options, FILE *file, const char *name,
                struct import_report *report) {
-    *plan = (struct plan){.report = report,
-                          .rows = g_array_new(FALSE, FALSE, sizeof(struct plan_row)),
-                          .sales = g_array_new(FALSE, FALSE, sizeof(struct sale)),
-                          .ids = g_string_chunk_new(1 << 20)};
+    *plan =
+        (struct plan){.report = report,
+                      .rows = g_array_new(FALSE, FALSE, sizeof(struct plan_row)),
+                      .sales = g_array_new(FALSE, FALSE, sizeof(struct sale)),
+                      .ids = g_string_chunk_new(1 << 20),
+                      .skips_bad_rows = options->skip_bad_rows,
+                      .left_out = options->delete_missing ? g_hash_table_new(g_str_hash, g_str_equal) : NULL};
     g_autoptr(GArray) conditions = g_array_new(FALSE, FALSE, sizeof(struct condition));
     struct reading reading = {.plan = plan, .options = options, .conditions = conditions};
     if (!sheet_read(
@@ -336,18 +423,20 @@ bool plan_read(struct plan *plan, const struct import_options *options, FILE *fi
     }
     if (plan->rows->len > 0 && !reading.has_plain_id) {
         const struct plan_row *first = &g_array_index(plan->rows, struct plan_row, 0);
-        report_fault(plan->report, first->line,
+        report_fault(report, first->line,
                      "every id, like \"%s\", was saved as a decimal number; export the column as text or, if "
                      "the ids are right, put ' before this one",
                      first->id);
     }
     settle_rows(&reading);
     g_array_sort(plan->rows, compare_ids); /* stable, so each id's lines stay in order */
+    drop_bad_products(plan);
     return true;
 }
 
 void plan_clear(struct plan *plan) {
     g_array_unref(plan->rows);
     g_array_unref(plan->sales);
+    g_clear_pointer(&plan->left_out, g_hash_table_unref);
     g_string_chunk_free(plan->ids);
 }

@@ -7,11 +7,12 @@
 struct plan_row {
     const char *id;
     money regular;
+    uint64_t version;
     struct currency_hint currency_hint;
     uint32_t line;
     uint32_t sale;                          /* its place in `sales`, from 1; 0 for none */
     char regular_ambiguous, sale_ambiguous; /* as in struct amount */
-    bool has_regular;
+    bool has_regular, has_version, bad;
 };
 
 struct plan {
@@ -23,7 +24,8 @@ struct plan {
     uint64_t without_price, filtered; /* rows left out: for having no price, and by --where */
     uint64_t without_id, bad;         /* likewise: for having no id, and by --skip-bad-rows */
     GHashTable *left_out; /* with --delete-missing: the ids of rows that were left out; may be NULL */
-    bool lost_ids;        /* a row was left out whose id could not be read */
+    bool skips_bad_rows;
+    bool lost_ids; /* a row was left out whose id could not be read */
 };
 
 /* All the rows with one id. */
@@ -38,11 +40,11 @@ struct product {
     uint64_t version;
 };
 
-/* False if the file cannot be read. Otherwise each line that is bad by itself has been reported.
+/* False if the file cannot be read. Otherwise each bad line has been reported, and its product left out.
  * Call plan_clear() whatever the result. */
 G_GNUC_WARN_UNUSED_RESULT bool plan_read(struct plan *plan, const struct import_options *options, FILE *file,
                                          const char *name, struct import_report *report);
 void plan_clear(struct plan *plan);
 
-/* Reads the product whose rows begin at `*row`, and moves past them. Rows that disagree are faults. */
+/* Reads the product whose rows begin at `*row`, and moves past them. */
 void plan_take_product(struct plan *plan, size_t *row, struct product *product);
