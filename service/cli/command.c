@@ -110,7 +110,7 @@ static enum exit_code connect_and_run(const struct usage *usage, void *flags, st
     if (!remote)
         return EXIT_CODE_USAGE;
     struct command command = {remote, common->operands, common->list ? common->list : "default",
-                              common->json};
+                              common->list != NULL, common->json};
     enum exit_code exit_code = usage->run(&command, flags);
     remote_free(remote);
     if ((fflush(stdout) != 0 || ferror(stdout)) && exit_code == EXIT_CODE_OK)

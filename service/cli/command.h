@@ -17,6 +17,7 @@ struct command {
     struct remote *remote;
     char **operands; /* ends with NULL */
     const char *list;
+    bool names_list; /* --list was given */
     bool json;
 };
 

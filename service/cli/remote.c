@@ -16,6 +16,7 @@ struct remote {
     char *shown; /* the same without a password */
     CURLM *multi;
     bool reached; /* a request has been sent, so the URL is right and a failed connection is worth a retry */
+    bool found;   /* a request has succeeded, so the URL's path is right too */
 };
 
 /* One request, through all its attempts. */
@@ -72,15 +73,21 @@ G_GNUC_PRINTF(2, 3) static void add_header(struct transfer *transfer, const char
     transfer->headers = curl_slist_append(transfer->headers, header);
 }
 
+static void add_parameter(GString *url, const char *name, const char *value) {
+    if (!value)
+        return;
+    g_string_append_printf(url, "%c%s=", strchr(url->str, '?') ? '&' : '?', name);
+    g_string_append_uri_escaped(url, value, NULL, FALSE);
+}
+
 static void transfer_start(struct remote *remote, struct transfer *transfer) {
     const struct remote_options *options = &remote->options;
     struct exchange *exchange = &transfer->exchange;
     g_autoptr(GString) url = g_string_new(remote->base);
     g_string_append(url, exchange->path);
-    if (options->list && !exchange->omit_list) {
-        g_string_append(url, strchr(exchange->path, '?') ? "&list=" : "?list=");
-        g_string_append_uri_escaped(url, options->list, NULL, FALSE);
-    }
+    add_parameter(url, "list", exchange->omit_list ? NULL : options->list);
+    add_parameter(url, "reason", exchange->reason);
+    add_parameter(url, "force", exchange->force ? "true" : NULL);
     if (options->token)
         add_header(transfer, "Authorization: Bearer %s", options->token);
     if (exchange->has_idempotency_key)
@@ -129,10 +136,12 @@ static bool is_priced_problem(const cJSON *answer) {
 static void transfer_read_answer(struct transfer *transfer, CURLcode result) {
     struct exchange *exchange = &transfer->exchange;
     cJSON_Delete(exchange->answer);
-    exchange->answer = cJSON_Parse(transfer->received->str);
+    exchange->text = transfer->received->str;
+    bool is_json = !exchange->wants_text || exchange->status != 200;
+    exchange->answer = is_json ? cJSON_Parse(exchange->text) : NULL;
     if (result != CURLE_OK && !*exchange->error)
         g_strlcpy(exchange->error, curl_easy_strerror(result), sizeof exchange->error);
-    if (exchange->status / 100 == 2 && exchange->status != 204 && !cJSON_IsObject(exchange->answer)) {
+    if (is_json && exchange->status / 100 == 2 && exchange->status != 204 && !cJSON_IsObject(exchange->answer)) {
         g_strlcpy(exchange->error, "the answer is not JSON; is that priced?", sizeof exchange->error);
         exchange->status = 0;
     }
@@ -155,6 +164,7 @@ static bool transfer_end_attempt(struct remote *remote, struct transfer *transfe
     curl_easy_getinfo(transfer->curl, CURLINFO_REQUEST_SIZE, &sent);
     curl_easy_getinfo(transfer->curl, CURLINFO_RETRY_AFTER, &asked_seconds);
     remote->reached |= sent > 0;
+    remote->found |= status / 100 == 2;
     exchange->status = status;
     transfer_read_answer(transfer, result);
     exchange->outcome_unknown |= exchange->writes && sent > 0 && leaves_outcome_open(exchange);
@@ -233,6 +243,13 @@ static enum exit_code exit_code_of(long status) {
     }
 }
 
+/* The client sends only routes and parameters that its own version has. A URL with a path may be wrong. */
+static bool is_from_older_service(const struct remote *remote, const struct exchange *exchange) {
+    if (strcmp(field_text(exchange->answer, "code"), "route_not_found") == 0)
+        return remote->found || !strchr(strstr(remote->base, "//") + 2, '/');
+    return g_str_has_prefix(field_text(exchange->answer, "detail"), "This route has no query parameter");
+}
+
 enum exit_code remote_exit_code(const struct remote *remote, const struct exchange *exchange) {
     if (exchange->status / 100 == 2)
         return EXIT_CODE_OK;
@@ -240,6 +257,11 @@ enum exit_code remote_exit_code(const struct remote *remote, const struct exchan
     const char *detail = field_text(exchange->answer, "detail");
     if (exchange->status == 0)
         terminal_fail(exit_code, "no answer from %s (--url, PRICED_URL): %s", remote->shown, exchange->error);
+    else if (is_from_older_service(remote, exchange))
+        exit_code = terminal_fail(EXIT_CODE_UNAVAILABLE,
+                                  "the service at %s is older than this client, and cannot do this. Upgrade "
+                                  "it, or use the client of its version",
+                                  remote->shown);
     else if (is_priced_problem(exchange->answer) &&
              strcmp(field_text(exchange->answer, "code"), "route_not_found") != 0)
         terminal_fail(exit_code, "%s", detail);

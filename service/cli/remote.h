@@ -17,14 +17,18 @@ struct exchange {
     const char *method;
     const char *path; /* with its query; the list is added */
     const char *body; /* or NULL */
+    const char *reason; /* for the history, or NULL */
+    bool force;
     bool writes;      /* if its answer is lost, something may have changed */
     bool has_idempotency_key;
     bool minimal;   /* asks for counts in place of every change */
     bool omit_list; /* the route is not about one list */
-    size_t tag;     /* the caller's */
+    bool wants_text; /* a success is not JSON */
+    void *tag;     /* the caller's */
 
     long status;   /* 0: no answer that could be used, and `error` says why */
     cJSON *answer; /* may be NULL unless the status is 200 or 201 */
+    char *text;    /* the answer as it came */
     char error[256];
     bool outcome_unknown; /* an attempt at a write ended without saying whether it was applied */
 };

@@ -1,26 +1,34 @@
-/* The largest of the changes that a dry run reports, in bounded memory. */
+/* The largest of an import's changes, in bounded memory. */
 #pragma once
 
-#include <cjson/cJSON.h>
-#include <glib.h>
+#include "price/price.h"
 
-/* Doubles only rank the changes; the amounts shown are the service's own text. */
+#include <cjson/cJSON.h>
+
 struct move {
-    double size;  /* the factor either way; 0 for a new product, INFINITY for another currency */
-    double ratio; /* new to old; NAN if they cannot be compared */
     const char *id;
-    cJSON *change;
+    unsigned line; /* 0 for a product that the file lacks */
+    struct price before, after;
+
+    /* Doubles only rank the changes. */
+    double size;  /* the factor either way; 0 for a new product, INFINITY for another currency or a deletion */
+    double ratio; /* new to old; NAN if they cannot be compared */
 };
 
 struct preview {
     size_t limit;
+    int64_t now;
     GSequence *moves; /* of struct move, the largest first */
 };
 
 struct preview *preview_new(size_t limit);
 void preview_free(struct preview *preview);
 
-/* Copies {"product_id","old","new"} if it is among the largest so far. */
-void preview_add(struct preview *preview, const cJSON *change);
+/* Measures the change, and copies it if it is among the largest so far. */
+void preview_add(struct preview *preview, struct move move);
 
-cJSON *preview_to_json(const struct preview *preview);
+/* An array of {"product_id","list","line","old","new"}. */
+cJSON *preview_to_json(const struct preview *preview, const char *list);
+
+/* A price as "99.00 CNY, sale 79.00 from ... until ...", or "-" for none. Free with g_free(). */
+char *preview_describe(const struct price *price);

@@ -1,0 +1,76 @@
+#include "cli/summary.h"
+
+#include "cli/answer.h"
+#include "cli/terminal.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void add_to_table(void *item, void *table) {
+    const struct move *move = item;
+    g_autofree char *before = preview_describe(&move->before);
+    g_autofree char *after = preview_describe(&move->after);
+    table_add(table, "%s", move->id);
+    if (!move->after.currency)
+        table_add(table, "deleted");
+    else if (isnan(move->ratio))
+        table_add(table, "%s", move->before.currency ? "currency" : "new");
+    else if (isinf(move->ratio))
+        table_add(table, "was free");
+    else
+        table_add(table, "%+.1f%%", (move->ratio - 1) * 100);
+    table_add(table, "%s", before);
+    table_add(table, "%s", after);
+}
+
+static void print_preview(const struct import *import) {
+    struct table *table = table_new("PRODUCT\tMOVE\tOLD\tNEW");
+    g_sequence_foreach(import->preview->moves, add_to_table, table);
+    table_finish(table);
+    if (import_changes(import) > import->preview->limit)
+        printf("and %" PRIu64 " more; --show N lists them\n", import_changes(import) - import->preview->limit);
+}
+
+static void print_count(uint64_t count, const char *what) {
+    if (count)
+        printf(", %" PRIu64 " %s", count, what);
+}
+
+static void print_counts(const struct import *import) {
+    const struct import_tally *tally = &import->tally;
+    const struct plan *plan = &import->plan;
+    printf("%s: %" PRIu64 " created, %" PRIu64 " updated, %" PRIu64 " unchanged",
+           import->preview ? "Dry run, nothing written" : "Imported", tally->created, tally->updated,
+           tally->unchanged);
+    if (import->options->delete_missing)
+        printf(", %" PRIu64 " deleted", tally->deleted);
+    print_count(import->kept, "missing but kept");
+    printf("; %" PRIu64 " row%s skipped for having no price", plan->without_price,
+           terminal_plural(plan->without_price));
+    print_count(plan->without_id, "for having no id");
+    print_count(plan->bad + import->refused, "for faults");
+    print_count(import->conflicts, "for version conflicts");
+    print_count(import->not_in_list, "by --update-only");
+    print_count(plan->filtered, "left out by --where");
+    puts(".");
+}
+
+void summary_print(const struct import *import, const char *batch, bool json) {
+    if (json) {
+        g_autoptr(cJSON) summary = import_summary(import, batch);
+        answer_print(stdout, summary);
+    }
+    if (json || import->result != IMPORT_OK)
+        return;
+    if (import->preview)
+        print_preview(import);
+    print_counts(import);
+    if (import->sales_starting_now || import->sales_without_end)
+        printf("New sales: %" PRIu64 " starting now, %" PRIu64 " never ending.\n", import->sales_starting_now,
+               import->sales_without_end);
+    if (import->similar_ids)
+        printf("New ids that differ from one in the list only by case or outer spaces: %" PRIu64 ".\n",
+               import->similar_ids);
+    if (batch)
+        printf("To undo it: priced revert %s\n", batch);
+}

@@ -1,0 +1,184 @@
+#include "import/check.h"
+
+#include "base/clock.h"
+#include "import/merge.h"
+#include "import/product_edit.h"
+#include "import/similar_ids.h"
+
+#include <inttypes.h>
+
+enum { MOST_OTHERS_KEPT = 100000, SAMPLE_ROWS = 200, FEWEST_MATCHES = 10 };
+
+struct check {
+    struct import *import;
+    int64_t now;
+    GString *sales;
+    uint64_t listed;   /* prices of the list that were read */
+    GArray *new_rows;  /* of guint: the products that the list lacks */
+    GPtrArray *others; /* ids that the file lacks; NULL once there are too many to keep */
+    uint64_t sampled, matches; /* products of the first SAMPLE_ROWS rows, and those that a list has as they are */
+};
+
+/* A product that is already as the file says is no conflict, whatever its version. So an interrupted import
+ * can be run again. */
+static struct edit decide(struct check *check, const struct product *product, const struct price *current,
+                          bool edited) {
+    struct edit edit = product_edit(check->import, product, check->sales);
+    edit_decide(&edit, current, check->now);
+    if (edited && edit.has_if_version) {
+        edit.outcome = EDIT_CONDITION_FAILED; /* the edit in SQL is about to get a version of its own */
+    } else if (edit.outcome == EDIT_CONDITION_FAILED) {
+        edit.has_if_version = false;
+        edit_decide(&edit, current, check->now);
+        if (edit.outcome != EDIT_UNCHANGED)
+            edit.outcome = EDIT_CONDITION_FAILED;
+    }
+    return edit;
+}
+
+/* A sign such as $ fits several currencies, and has to fit the one that the product would get. */
+static bool sign_fits(struct import *import, const struct product *product, const struct edit *edit) {
+    struct currency_hint hint = product->currency_hint;
+    if (!hint.symbol || currency_hint_merge(&hint, (struct currency_hint){.currency = edit->after.currency}))
+        return true;
+    g_autofree char *why = g_strdup_printf("the row is in %s, but the price would be in %s; give --currency",
+                                           currency_hint_name(hint), edit->after.currency->code);
+    product_edit_reject(import, product, EDIT_NEEDS_CURRENCY, why);
+    return false;
+}
+
+static void count_new_sales(struct check *check, const struct product *product, const struct price *current) {
+    struct sales old;
+    sales_parse(current->sales, &old);
+    const struct sales *sales = &product->sales;
+    for (const struct sale *sale = sales->items; sale < sales->items + sales->count; sale++) {
+        bool is_new = true;
+        for (size_t i = 0; i < old.count; i++)
+            is_new &= memcmp(&old.items[i], sale, sizeof *sale) != 0;
+        check->import->sales_starting_now +=
+            is_new && sale->starts_at <= check->now && check->now < sale->ends_at;
+        check->import->sales_without_end += is_new && sale->ends_at == SALE_NO_END;
+    }
+}
+
+static void check_product(void *context, size_t row, const struct product *product,
+                          const struct price *current, bool edited) {
+    struct check *check = context;
+    struct import *import = check->import;
+    struct edit edit = decide(check, product, current, edited);
+    check->sampled += row < SAMPLE_ROWS;
+    check->matches += row < SAMPLE_ROWS && edit.outcome == EDIT_UNCHANGED;
+    check->listed += current->currency != NULL;
+    if (!current->currency)
+        g_array_append_val(check->new_rows, (guint){(guint)row});
+
+    if (!current->currency && import->options->update_only) {
+        import->not_in_list++;
+    } else if (edit_rejects(&edit) && edit.outcome != EDIT_MOVE_TOO_LARGE) {
+        product_edit_reject(import, product, edit.outcome, NULL);
+    } else if (!sign_fits(import, product, &edit)) {
+        return;
+    } else if (edit.outcome == EDIT_UNCHANGED && !edited) {
+        import->tally.unchanged++;
+    } else {
+        guards_judge_edit(&import->guards, &edit, product->id, product->line);
+        import->differs[row] = true;
+        import->tally.created += !current->currency;
+        import->tally.updated += current->currency != NULL;
+        count_new_sales(check, product, current);
+        if (import->preview)
+            preview_add(import->preview, (struct move){.id = product->id,
+                                                       .line = product->line,
+                                                       .before = edit.before,
+                                                       .after = edit.after});
+    }
+}
+
+static void check_other(void *context, const char *id, const struct price *price, bool edited) {
+    struct check *check = context;
+    struct import *import = check->import;
+    const struct plan *plan = &import->plan;
+    check->listed++;
+    if (check->others && check->others->len == MOST_OTHERS_KEPT)
+        g_clear_pointer(&check->others, g_ptr_array_unref);
+    if (check->others)
+        g_ptr_array_add(check->others, g_strdup(id));
+
+    if (!import->options->delete_missing || (plan->left_out && g_hash_table_contains(plan->left_out, id)))
+        return;
+    if (plan->lost_ids || edited) {
+        import->kept++;
+        return;
+    }
+    struct missing missing = {g_string_chunk_insert(import->missing_ids, id), price->version};
+    g_array_append_val(import->deletes, missing);
+    if (import->preview)
+        preview_add(import->preview, (struct move){.id = id, .before = *price, .after = PRICE_ABSENT});
+}
+
+static int compare_missing(const void *left, const void *right) {
+    return strcmp(((const struct missing *)left)->id, ((const struct missing *)right)->id);
+}
+
+static void conclude_deletes(struct check *check) {
+    struct import *import = check->import;
+    g_array_sort(import->deletes, compare_missing);
+    import->tally.deleted = import->deletes->len;
+    guards_judge_deletes(&import->guards, import->deletes->len, check->listed);
+    if (import->plan.lost_ids && import->kept)
+        report_note(import->plan.report,
+                    "Deleting nothing: a row was left out whose id is not known, and it may be that of any "
+                    "product that the file lacks (%" PRIu64 ").",
+                    import->kept);
+}
+
+static void count_match(void *context, G_GNUC_UNUSED size_t row, const struct product *product,
+                        const struct price *current, G_GNUC_UNUSED bool edited) {
+    struct check *check = context;
+    check->matches += decide(check, product, current, false).outcome == EDIT_UNCHANGED;
+}
+
+/* With a forgotten --list, a file that names no currency passes every other guard if the two currencies are
+ * of a similar size. But most of a shop's prices stay the same from one file to the next. So a file is
+ * suspect if most of a sample differs from this list, and is what another list has. */
+static bool look_for_likely_list(struct check *check, const struct import_transport *transport) {
+    struct import *import = check->import;
+    uint64_t needed = MAX(check->sampled / 2 + 1, FEWEST_MATCHES);
+    if (import->guards.force || check->matches >= needed || check->sampled < needed)
+        return true;
+    for (const char *const *list = import->other_lists; list && *list; list++) {
+        struct merge merge = {&import->plan, SAMPLE_ROWS, *list, .on_product = count_match, .context = check};
+        check->matches = 0;
+        if (!merge_run(&merge, transport))
+            return false;
+        if (check->matches >= needed) {
+            import->guards.likely_list = *list;
+            needed = check->matches + 1;
+        }
+    }
+    return true;
+}
+
+bool check_run(struct import *import, const struct import_transport *transport) {
+    g_autoptr(GString) sales = g_string_new(NULL);
+    g_autoptr(GArray) new_rows = g_array_new(FALSE, FALSE, sizeof(guint));
+    struct check check = {.import = import,
+                          .now = clock_wall_ms(),
+                          .sales = sales,
+                          .new_rows = new_rows,
+                          .others = g_ptr_array_new_with_free_func(g_free)};
+    struct merge merge = {.plan = &import->plan,
+                          .rows = import->plan.rows->len,
+                          .list = import->options->list,
+                          .whole_list = import->options->delete_missing,
+                          .on_product = check_product,
+                          .on_other = check_other,
+                          .context = &check};
+    bool answered = merge_run(&merge, transport) &&
+                    similar_ids_report(import, new_rows, merge.complete ? check.others : NULL, transport) &&
+                    look_for_likely_list(&check, transport);
+    g_clear_pointer(&check.others, g_ptr_array_unref);
+    if (answered)
+        conclude_deletes(&check);
+    return answered;
+}

@@ -1,0 +1,34 @@
+/* What stops the import of a file that is well formed but probably wrong. --force passes them all. */
+#pragma once
+
+#include "import/options.h"
+#include "import/preview.h"
+#include "price/edit.h"
+
+struct guards {
+    money max_move;
+    bool force;
+
+    uint64_t moves;      /* products whose price would be zero, or move more than `max_move` times */
+    uint64_t currencies; /* products that would change their currency */
+    struct preview *worst;
+    uint64_t deletes, listed; /* set if --delete-missing would remove too much of the list */
+    const char *likely_list;  /* set if the file looks meant for this other list */
+};
+
+/* False after reporting a bad --max-move or --reason. Call guards_clear() whatever the result. */
+G_GNUC_WARN_UNUSED_RESULT bool guards_init(struct guards *guards, const struct import_options *options,
+                                           struct import_report *report);
+void guards_clear(struct guards *guards);
+
+/* Judges an edit that has been decided with `max_move`. */
+void guards_judge_edit(struct guards *guards, const struct edit *edit, const char *id, unsigned line);
+
+void guards_judge_deletes(struct guards *guards, uint64_t deletes, uint64_t listed);
+
+bool guards_stop(const struct guards *guards);
+
+/* If they stop the import: reports why, the worst rows and how to go on, and returns true. */
+bool guards_report(const struct guards *guards, struct import_report *report);
+
+cJSON *guards_to_json(const struct guards *guards, const char *list);

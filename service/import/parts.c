@@ -1,0 +1,157 @@
+#include "import/parts.h"
+
+#include "base/util.h"
+#include "import/product_edit.h"
+
+/* A bulk write takes 1,000 prices and 1 MiB. The product that passes PART_BYTES still fits in the rest. */
+enum { PART_PRODUCTS = 1000, PART_BYTES = 1000 * 1000, JSON_OF_A_PRODUCT = 140, JSON_OF_A_SALE = 120 };
+
+struct part {
+    struct import_part write;
+    struct edit edits[PART_PRODUCTS];
+    size_t rows[PART_PRODUCTS]; /* of the plan, for the edits that set a price */
+};
+
+struct import_parts {
+    struct import *import;
+    const char *batch;
+    size_t row, deletes; /* how far the plan and the deletes have been handed out */
+    bool deleting;
+    GPtrArray *open; /* the parts that are not finished; it frees them */
+    GQueue again;    /* those of them that lost their rejected edits, and wait to be written again */
+};
+
+static void part_free(void *data) {
+    g_autofree struct part *part = data;
+    g_string_chunk_free(part->write.texts);
+}
+
+static void add_edit(struct import_parts *parts, struct part *part, const char *id, struct edit edit) {
+    char storage[KEY_SIZE];
+    edit.key = key_copy(key_make(storage, parts->import->options->list, id), part->write.texts);
+    if (edit.sales)
+        edit.sales = g_string_chunk_insert(part->write.texts, edit.sales);
+    part->edits[part->write.count++] = edit;
+}
+
+static void add_products(struct import_parts *parts, struct part *part) {
+    struct import *import = parts->import;
+    g_autoptr(GString) sales = g_string_new(NULL);
+    size_t bytes = 0;
+    while (parts->row < import->plan.rows->len && part->write.count < PART_PRODUCTS && bytes < PART_BYTES) {
+        if (!import->differs[parts->row]) {
+            parts->row++;
+            continue;
+        }
+        part->rows[part->write.count] = parts->row;
+        struct product product;
+        plan_take_product(&import->plan, &parts->row, &product);
+        add_edit(parts, part, product.id, product_edit(import, &product, sales));
+        bytes += JSON_OF_A_PRODUCT + 2 * strlen(product.id) + product.sales.count * JSON_OF_A_SALE;
+    }
+}
+
+/* The version keeps a product that has changed since the check. */
+static void add_deletes(struct import_parts *parts, struct part *part) {
+    const GArray *deletes = parts->import->deletes;
+    while (parts->deletes < deletes->len && part->write.count < PART_PRODUCTS) {
+        struct missing missing = g_array_index(deletes, struct missing, parts->deletes++);
+        add_edit(parts, part, missing.id,
+                 (struct edit){.kind = EDIT_DELETE, .has_if_version = true, .if_version = missing.version});
+    }
+}
+
+static bool is_stopped(const struct import *import) {
+    return import->plan.report->faults || guards_stop(&import->guards);
+}
+
+struct import_part *import_parts_next(struct import_parts *parts) {
+    const struct import *import = parts->import;
+    if (is_stopped(import))
+        return NULL;
+    if (parts->again.length)
+        return g_queue_pop_head(&parts->again);
+    struct part *part = g_new0(struct part, 1);
+    part->write = (struct import_part){.edits = part->edits,
+                                       .texts = g_string_chunk_new(1 << 14),
+                                       .batch = parts->batch,
+                                       .reason = import->options->reason,
+                                       .max_move = import->guards.max_move,
+                                       .force = import->guards.force};
+    g_ptr_array_add(parts->open, part);
+    if (parts->deleting)
+        add_deletes(parts, part);
+    else
+        add_products(parts, part);
+    return part->write.count ? &part->write : NULL;
+}
+
+static void report_rejection(struct import *import, const struct edit *edit, size_t row) {
+    if (edit->kind == EDIT_DELETE) {
+        import->kept++;
+        report_note(import->plan.report, "Not deleting \"%s\", which changed during the import.",
+                    key_id(edit->key));
+        return;
+    }
+    struct product product;
+    plan_take_product(&import->plan, &row, &product);
+    if (edit->outcome != EDIT_MOVE_TOO_LARGE) {
+        product_edit_reject(import, &product, edit->outcome, NULL);
+        return;
+    }
+    import->guards.moves++;
+    report_add(import->plan.report, FINDING_NOTE, product.line,
+               "\"%s\" is too far from the price that the service has now", product.id);
+}
+
+/* Reports the edits that rejected the part, and takes them out. False if there are none. */
+static bool drop_rejected(struct import *import, struct part *part) {
+    size_t count = part->write.count;
+    part->write.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (edit_rejects(&part->edits[i])) {
+            report_rejection(import, &part->edits[i], part->rows[i]);
+        } else {
+            part->rows[part->write.count] = part->rows[i];
+            part->edits[part->write.count++] = part->edits[i];
+        }
+    }
+    return part->write.count < count;
+}
+
+void import_parts_end(struct import_parts *parts, struct import_part *write) {
+    struct import *import = parts->import;
+    struct part *part = CONTAINER_OF(write, struct part, write);
+    if (!drop_rejected(import, part)) {
+        import->wrote = true;
+        import->tally.created += write->tally.created;
+        import->tally.updated += write->tally.updated;
+        import->tally.unchanged += write->tally.unchanged;
+        import->tally.deleted += write->tally.deleted;
+    } else if (write->count) {
+        g_queue_push_tail(&parts->again, write);
+        return;
+    }
+    g_ptr_array_remove_fast(parts->open, part);
+}
+
+/* A part can be rejected after the transport has been told that there are no more. */
+static bool write_all(struct import_parts *parts, const struct import_transport *transport) {
+    do {
+        if (!transport->write(transport->context, parts))
+            return false;
+    } while (parts->again.length && !is_stopped(parts->import));
+    return true;
+}
+
+/* Deletes come last, so an import that stops half way has removed nothing. */
+bool parts_write(struct import *import, const char *batch, const struct import_transport *transport) {
+    g_autoptr(GPtrArray) open = g_ptr_array_new_with_free_func(part_free);
+    struct import_parts parts = {.import = import, .batch = batch, .open = open};
+    import->tally = (struct import_tally){.unchanged = import->tally.unchanged};
+    bool answered = write_all(&parts, transport);
+    parts.deleting = true;
+    answered = answered && write_all(&parts, transport);
+    g_queue_clear(&parts.again);
+    return answered;
+}

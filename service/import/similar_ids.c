@@ -1,0 +1,120 @@
+#include "import/similar_ids.h"
+
+#include "import/merge.h"
+
+#include <stdlib.h>
+
+enum { MOST_NAMED = 20, MOST_SOUGHT = 200, SHORT_PAGE = 250 };
+
+struct search {
+    struct import *import;
+    GHashTable *rows; /* from the folded id of a new product to its struct plan_row */
+    GString *after;
+    unsigned lines;
+};
+
+static char *fold(const char *id) {
+    struct cell trimmed = cell_trim(cell_of(id));
+    return g_str_is_ascii(id) ? g_ascii_strdown(trimmed.text, (gssize)trimmed.length)
+                              : g_utf8_casefold(trimmed.text, (gssize)trimmed.length);
+}
+
+static int compare_with_row(const void *id, const void *row) {
+    return strcmp(id, ((const struct plan_row *)row)->id);
+}
+
+/* A file that has both spellings means two products. */
+static void compare(struct search *search, const char *id) {
+    struct import *import = search->import;
+    g_autofree char *folded = fold(id);
+    const struct plan_row *row = g_hash_table_lookup(search->rows, folded);
+    const GArray *rows = import->plan.rows;
+    if (!row || bsearch(id, rows->data, rows->len, sizeof *row, compare_with_row))
+        return;
+    g_hash_table_remove(search->rows, folded);
+    if (import->similar_ids++ < MOST_NAMED)
+        report_add(import->plan.report, FINDING_NOTE, row->line,
+                   "\"%s\" is not in the list, but \"%s\" is. Ids that differ in case or outer spaces are "
+                   "different products",
+                   row->id, id);
+}
+
+static void take_price(void *context, const char *id, G_GNUC_UNUSED const struct price *price,
+                       G_GNUC_UNUSED bool edited) {
+    struct search *search = context;
+    search->lines++;
+    g_string_assign(search->after, id);
+    compare(search, id);
+}
+
+/* Changes the case of the letters of `id` to the first spelling that comes after `after`, or that would with
+ * spaces at its end. False if there is none. */
+static bool spell_after(char *id, const char *after) {
+    if (!*id)
+        return *after == '\0' || *after == ' ';
+    const char cases[] = {g_ascii_toupper(*id), g_ascii_tolower(*id)};
+    for (size_t i = 0; i < (cases[0] == cases[1] ? 1 : 2); i++) {
+        *id = cases[i];
+        if ((guchar)*id >= (guchar)*after && spell_after(id + 1, *id == *after ? after + 1 : ""))
+            return true;
+    }
+    return false;
+}
+
+/* Moves on to the next place where a spelling of a new id could be. False if there is none. */
+static bool skip_to_next_spelling(struct search *search) {
+    if (search->after->str[0] == ' ')
+        return true;
+    g_autofree char *next = NULL;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, search->rows);
+    for (void *folded; g_hash_table_iter_next(&each, &folded, NULL);) {
+        g_autofree char *spelling = g_strdup(folded);
+        if (*spelling && spell_after(spelling, search->after->str) && (!next || strcmp(spelling, next) < 0)) {
+            g_free(next);
+            next = g_steal_pointer(&spelling);
+        }
+    }
+    if (next)
+        merge_skip_to(search->after, next);
+    return next != NULL;
+}
+
+static gboolean has_other_letters(void *folded, G_GNUC_UNUSED void *row, G_GNUC_UNUSED void *context) {
+    for (const char *at = folded; *at; at = g_utf8_next_char(at))
+        if ((guchar)*at > 127 && g_unichar_islower(g_utf8_get_char(at)))
+            return TRUE;
+    return FALSE;
+}
+
+/* For a few ids whose letters with a case are all ASCII, it reads only where their spellings would be. */
+static bool search_list(struct search *search, const struct import_transport *transport) {
+    bool skips = g_hash_table_size(search->rows) <= MOST_SOUGHT &&
+                 !g_hash_table_find(search->rows, has_other_letters, NULL);
+    unsigned limit = skips ? SHORT_PAGE : IMPORT_PAGE_MOST;
+    do {
+        g_autofree char *after = g_strdup(search->after->str);
+        struct import_page page = {search->import->options->list, after, limit, take_price, search};
+        search->lines = 0;
+        if (!transport->read(transport->context, &page, 1))
+            return false;
+    } while (search->lines == limit && (!skips || skip_to_next_spelling(search)));
+    return true;
+}
+
+bool similar_ids_report(struct import *import, const GArray *new_rows, const GPtrArray *others,
+                        const struct import_transport *transport) {
+    if (new_rows->len == 0 || (others && others->len == 0))
+        return true;
+    g_autoptr(GHashTable) rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) after = g_string_new(NULL);
+    struct search search = {import, rows, after, 0};
+    for (size_t i = 0; i < new_rows->len; i++) {
+        struct plan_row *row =
+            &g_array_index(import->plan.rows, struct plan_row, g_array_index(new_rows, guint, i));
+        g_hash_table_insert(rows, fold(row->id), row);
+    }
+    for (size_t i = 0; others && i < others->len; i++)
+        compare(&search, others->pdata[i]);
+    return others || search_list(&search, transport);
+}
