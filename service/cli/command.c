@@ -17,15 +17,16 @@ struct common_flags {
     gboolean json;
 };
 
-static const char exit_codes[] = "Exit codes:\n"
-                                 "  0  done\n"
-                                 "  1  the input was refused; nothing changed\n"
-                                 "  2  the command line is wrong\n"
-                                 "  3  no such price or batch\n"
-                                 "  4  the token is missing, wrong or read-only\n"
-                                 "  5  a conflict: a failed condition, a running sale, a skipped product\n"
-                                 "  6  the service is unavailable; nothing changed\n"
-                                 "  7  a write may stand, wholly or in part; run the command again\n";
+static const char exit_codes[] =
+    "Exit codes:\n"
+    "  0  done\n"
+    "  1  the input was refused; nothing changed\n"
+    "  2  the command line is wrong\n"
+    "  3  no such price or batch\n"
+    "  4  the token is missing, wrong or read-only\n"
+    "  5  a conflict: a version that has changed, a running sale, a skipped product\n"
+    "  6  the service is unavailable; nothing changed\n"
+    "  7  a write may stand, wholly or in part; run the command again\n";
 
 static void free_flags(const GOptionEntry *flags) {
     for (; flags && flags->long_name; flags++) {

@@ -13,6 +13,17 @@
 #define FLAG_SWITCH(name, target, help) \
     { name, 0, 0, G_OPTION_ARG_NONE, target, help, NULL }
 
+/* What a write may say about itself, and the flags that set it. */
+struct write_flags {
+    char *reason;
+    gboolean force;
+};
+
+#define FLAG_REASON(flags) \
+    FLAG_TEXT("reason", &(flags).reason, "TEXT", "Why; kept with the change in the history")
+#define FLAG_FORCE(flags) \
+    FLAG_SWITCH("force", &(flags).force, "Pass the service's guards; the history says so")
+
 struct command {
     struct remote *remote;
     char **operands; /* ends with NULL */
@@ -38,6 +49,7 @@ int delete_main(int argc, char **argv);
 int history_main(int argc, char **argv);
 int import_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+int batches_main(int argc, char **argv);
 int revert_main(int argc, char **argv);
 int warm_main(int argc, char **argv);
 int status_main(int argc, char **argv);

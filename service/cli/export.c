@@ -4,25 +4,27 @@
 #include <csv.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 struct export {
     FILE *out;
-    bool json, has_header;
+    bool json, versions, has_header;
     struct progress progress;
 };
 
 /* The header waits for the first answer, so that a refused export does not look like an empty list. */
 static void write_header(struct export *export) {
     if (!export->has_header && !export->json)
-        fputs("product_id,regular_price,currency,sale_price,sale_starts_at,sale_ends_at\n", export->out);
+        fprintf(export->out, "product_id,regular_price,currency,sale_price,sale_starts_at,sale_ends_at%s\n",
+                export->versions ? ",version" : "");
     export->has_header = true;
 }
 
 /* One row for each sale, or one row. */
-static void write_rows(FILE *out, const cJSON *price) {
+static void write_rows(FILE *out, const cJSON *price, bool versions) {
     const char *id = field_text(price, "product_id");
     g_autofree char *cell = g_strconcat(cell_id_needs_guard(cell_of(id)) ? "'" : "", id, NULL);
     const cJSON *sale = cJSON_GetArrayItem(field_of(price, "sales"), 0);
@@ -31,8 +33,11 @@ static void write_rows(FILE *out, const cJSON *price) {
             csv_fwrite(out, cell, strlen(cell));
         else
             fputs(cell, out);
-        fprintf(out, ",%s,%s,%s,%s,%s\n", field_text(price, "regular_price"), field_text(price, "currency"),
+        fprintf(out, ",%s,%s,%s,%s,%s", field_text(price, "regular_price"), field_text(price, "currency"),
                 field_text(sale, "price"), field_text(sale, "starts_at"), field_text(sale, "ends_at"));
+        if (versions)
+            fprintf(out, ",%" PRIu64, field_number(price, "version"));
+        fputc('\n', out);
     } while (sale && (sale = sale->next));
 }
 
@@ -46,15 +51,17 @@ static enum exit_code write_price(void *context, const cJSON *price) {
     if (export->json)
         answer_print(export->out, price);
     else
-        write_rows(export->out, price);
+        write_rows(export->out, price, export->versions);
     if (export->progress.label)
         progress_add(&export->progress, 1);
     return ferror(export->out) ? cannot_write("the export") : EXIT_CODE_OK;
 }
 
-static enum exit_code export_to(const struct command *command, FILE *out) {
-    struct export export = {
-        .out = out, .json = command->json, .progress.label = isatty(fileno(out)) ? NULL : "Exporting"};
+static enum exit_code export_to(const struct command *command, FILE *out, bool versions) {
+    struct export export = {.out = out,
+                            .json = command->json,
+                            .versions = versions,
+                            .progress.label = isatty(fileno(out)) ? NULL : "Exporting"};
     enum exit_code exit_code =
         remote_each_item(command->remote, "/prices", "prices", 0, write_price, &export);
     progress_clear();
@@ -64,7 +71,7 @@ static enum exit_code export_to(const struct command *command, FILE *out) {
 }
 
 /* Writes beside the file and renames, so that a failure leaves the previous export as it was. */
-static enum exit_code export_to_file(const struct command *command, const char *path) {
+static enum exit_code export_to_file(const struct command *command, const char *path, bool versions) {
     struct stat previous = {.st_mode = S_IFREG | 0666};
     if (lstat(path, &previous) == 0 && !S_ISREG(previous.st_mode))
         return terminal_fail(EXIT_CODE_REFUSED, "%s is not a regular file; redirect the output to it", path);
@@ -73,7 +80,7 @@ static enum exit_code export_to_file(const struct command *command, const char *
     FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (!out)
         return cannot_write(path);
-    enum exit_code exit_code = export_to(command, out);
+    enum exit_code exit_code = export_to(command, out, versions);
     if (exit_code == EXIT_CODE_OK &&
         (fflush(out) != 0 || fsync(descriptor) != 0 || rename(temporary, path) != 0))
         exit_code = cannot_write(path);
@@ -83,18 +90,26 @@ static enum exit_code export_to_file(const struct command *command, const char *
     return exit_code;
 }
 
-static enum exit_code export_list(const struct command *command, G_GNUC_UNUSED void *flags) {
+static enum exit_code export_list(const struct command *command, void *flags) {
+    bool versions = *(const gboolean *)flags;
     const char *path = command->operands[0];
-    return path && strcmp(path, "-") != 0 ? export_to_file(command, path) : export_to(command, stdout);
+    return path && strcmp(path, "-") != 0 ? export_to_file(command, path, versions)
+                                          : export_to(command, stdout, versions);
 }
 
 int export_main(int argc, char **argv) {
+    gboolean versions = FALSE;
+    const GOptionEntry flags[] = {
+        FLAG_SWITCH("versions", &versions,
+                    "Add each version, so that importing the file overwrites no newer price"),
+        {0}};
     const struct usage usage = {
         .operands = "[FILE]",
         .description =
             "Writes a price list, with its sales, as CSV that `priced import` reads back unchanged.\n"
             "Without FILE it writes to standard output.",
         .most = 1,
+        .flags = flags,
         .run = export_list};
-    return command_run(&usage, NULL, argc, argv);
+    return command_run(&usage, &versions, argc, argv);
 }

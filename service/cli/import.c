@@ -61,7 +61,8 @@ static enum exit_code try_writing(const struct command *command, const char *bat
     g_autofree char *path = g_strconcat("/prices?dry_run=true", batch ? "&batch=" : NULL, batch, NULL);
     g_autoptr(cJSON) answer = NULL;
     return remote_call(command->remote,
-                       (struct exchange){.method = "PATCH", .path = path, .body = "{\"prices\":[]}"}, &answer);
+                       (struct exchange){.method = "PATCH", .path = path, .body = "{\"prices\":[]}"},
+                       &answer);
 }
 
 static enum exit_code check_and_write(const struct command *command, struct import *import) {

@@ -141,7 +141,8 @@ static void transfer_read_answer(struct transfer *transfer, CURLcode result) {
     exchange->answer = is_json ? cJSON_Parse(exchange->text) : NULL;
     if (result != CURLE_OK && !*exchange->error)
         g_strlcpy(exchange->error, curl_easy_strerror(result), sizeof exchange->error);
-    if (is_json && exchange->status / 100 == 2 && exchange->status != 204 && !cJSON_IsObject(exchange->answer)) {
+    if (is_json && exchange->status / 100 == 2 && exchange->status != 204 &&
+        !cJSON_IsObject(exchange->answer)) {
         g_strlcpy(exchange->error, "the answer is not JSON; is that priced?", sizeof exchange->error);
         exchange->status = 0;
     }

@@ -15,16 +15,16 @@ struct remote_options {
 /* A request and, once it has ended, its answer. */
 struct exchange {
     const char *method;
-    const char *path; /* with its query; the list is added */
-    const char *body; /* or NULL */
+    const char *path;   /* with its query; the list is added */
+    const char *body;   /* or NULL */
     const char *reason; /* for the history, or NULL */
     bool force;
-    bool writes;      /* if its answer is lost, something may have changed */
+    bool writes; /* if its answer is lost, something may have changed */
     bool has_idempotency_key;
-    bool minimal;   /* asks for counts in place of every change */
-    bool omit_list; /* the route is not about one list */
+    bool minimal;    /* asks for counts in place of every change */
+    bool omit_list;  /* the route is not about one list */
     bool wants_text; /* a success is not JSON */
-    void *tag;     /* the caller's */
+    void *tag;       /* the caller's */
 
     long status;   /* 0: no answer that could be used, and `error` says why */
     cJSON *answer; /* may be NULL unless the status is 200 or 201 */

@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "cli/batch.h"
 #include "cli/command.h"
 #include "cli/unfinished.h"
 
@@ -20,19 +20,26 @@ static void show_revert(const cJSON *answer) {
     table_finish(table);
     if (skipped_count > 0)
         printf("and %" PRIu64 " more\n", skipped_count);
+    if (field_number(answer, "skipped_count"))
+        terminal_note("--force reverts these too, and so undoes their later changes.");
 }
 
-static enum exit_code revert(const struct command *command, G_GNUC_UNUSED void *flags) {
+static enum exit_code revert(const struct command *command, void *context) {
+    const struct write_flags *flags = context;
     const char *batch = command->operands[0];
-    if (!text_is_name(batch, BATCH_NAME_LONGEST))
-        return terminal_fail(EXIT_CODE_USAGE,
-                             "a batch is named with letters, digits, dots, dashes or underscores");
-    g_autofree char *path = g_strdup_printf("/batches/%s/revert", batch);
+    g_autofree char *path = batch_path(batch, "/revert");
+    if (!path)
+        return EXIT_CODE_USAGE;
     g_autoptr(cJSON) answer = NULL;
-    enum exit_code exit_code = remote_call(
-        command->remote,
-        (struct exchange){.method = "POST", .path = path, .body = "", .writes = true, .omit_list = true},
-        &answer);
+    enum exit_code exit_code = remote_call(command->remote,
+                                           (struct exchange){.method = "POST",
+                                                             .path = path,
+                                                             .body = "",
+                                                             .reason = flags->reason,
+                                                             .force = flags->force,
+                                                             .writes = true,
+                                                             .omit_list = true},
+                                           &answer);
     if (exit_code != EXIT_CODE_OK)
         return exit_code;
     unfinished_remove(batch);
@@ -44,14 +51,20 @@ static enum exit_code revert(const struct command *command, G_GNUC_UNUSED void *
 }
 
 int revert_main(int argc, char **argv) {
+    struct write_flags chosen = {0};
+    const GOptionEntry flags[] = {
+        FLAG_REASON(chosen),
+        FLAG_SWITCH("force", &chosen.force, "Also revert products that have changed since"),
+        {0}};
     const struct usage usage = {
         .operands = "BATCH",
         .description =
             "Puts back the prices from before an import or a bulk write. Products that have changed\n"
-            "since are left alone and listed, with exit code 5. `priced history` shows batches.",
+            "since are left alone and listed, with exit code 5. `priced batches` shows the names.",
         .least = 1,
         .most = 1,
         .timeout_seconds = 3600,
+        .flags = flags,
         .run = revert};
-    return command_run(&usage, NULL, argc, argv);
+    return command_run(&usage, &chosen, argc, argv);
 }

@@ -8,6 +8,7 @@ struct set_flags {
     char *currency, *zone, *if_version;
     char **sales;
     gboolean regular, no_sales;
+    struct write_flags write;
 };
 
 /* NULL, or what is wrong with "PRICE/START/END". */
@@ -56,8 +57,10 @@ static enum exit_code put_if_version(const struct command *command, struct excha
     g_autoptr(GString) body = g_string_new("{\"prices\":[{");
     append_member(body, "product_id", command->operands[0]);
     g_string_append_printf(body, "\"if_version\":%" G_GUINT64_FORMAT ",%s]}", version, put.body + 1);
-    struct exchange patch = {
-        .method = "PATCH", .path = "/prices", .body = body->str, .writes = true, .has_idempotency_key = true};
+    struct exchange patch = put;
+    patch.method = "PATCH";
+    patch.path = "/prices";
+    patch.body = body->str;
     enum exit_code exit_code = remote_call(command->remote, patch, price);
     if (exit_code != EXIT_CODE_OK)
         return exit_code;
@@ -87,8 +90,13 @@ static enum exit_code set(const struct command *command, void *context) {
     if (!path)
         return EXIT_CODE_REFUSED;
     g_autoptr(cJSON) price = NULL;
-    struct exchange put = {
-        .method = "PUT", .path = path, .body = body->str, .writes = true, .has_idempotency_key = true};
+    struct exchange put = {.method = "PUT",
+                           .path = path,
+                           .body = body->str,
+                           .reason = flags->write.reason,
+                           .force = flags->write.force,
+                           .writes = true,
+                           .has_idempotency_key = true};
     enum exit_code exit_code = flags->if_version ? put_if_version(command, put, flags->if_version, &price)
                                                  : remote_call(command->remote, put, &price);
     if (field_number(price, "status") == 409 && exit_code == EXIT_CODE_CONFLICT)
@@ -113,6 +121,8 @@ int set_main(int argc, char **argv) {
         FLAG_TEXT("timezone", &chosen.zone, "ZONE",
                   "The zone of times without an offset, such as Europe/Berlin"),
         FLAG_TEXT("if-version", &chosen.if_version, "N", "Only if this is still the version; 0: only if new"),
+        FLAG_REASON(chosen.write),
+        FLAG_FORCE(chosen.write),
         {0}};
     const struct usage usage = {
         .operands = "ID [PRICE]",

@@ -28,7 +28,8 @@ static void print_preview(const struct import *import) {
     g_sequence_foreach(import->preview->moves, add_to_table, table);
     table_finish(table);
     if (import_changes(import) > import->preview->limit)
-        printf("and %" PRIu64 " more; --show N lists them\n", import_changes(import) - import->preview->limit);
+        printf("and %" PRIu64 " more; --show N lists them\n",
+               import_changes(import) - import->preview->limit);
 }
 
 static void print_count(uint64_t count, const char *what) {

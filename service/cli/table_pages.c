@@ -21,8 +21,11 @@ static bool next_page(void *context, struct exchange *exchange) {
     g_string_printf(reading->path, "/prices/table?list=%s&limit=%u", page->list, page->limit);
     if (*page->after)
         g_string_append_uri_escaped(g_string_append(reading->path, "&after="), page->after, NULL, FALSE);
-    *exchange = (struct exchange){
-        .method = "GET", .path = reading->path->str, .omit_list = true, .wants_text = true, .tag = (void *)page};
+    *exchange = (struct exchange){.method = "GET",
+                                  .path = reading->path->str,
+                                  .omit_list = true,
+                                  .wants_text = true,
+                                  .tag = (void *)page};
     return true;
 }
 
@@ -42,8 +45,8 @@ static bool take_line(const struct import_page *page, char **text) {
     }
     struct price price = {.currency = currency_find(fields[CURRENCY], lengths[CURRENCY]),
                           .sales = fields[SALES]};
-    if (product_id_fault(fields[ID], lengths[ID]) || strcmp(fields[ID], page->after) <= 0 || !price.currency ||
-        !text_take_number(&fields[VERSION], '\0', &price.version) ||
+    if (product_id_fault(fields[ID], lengths[ID]) || strcmp(fields[ID], page->after) <= 0 ||
+        !price.currency || !text_take_number(&fields[VERSION], '\0', &price.version) ||
         money_parse(fields[REGULAR], lengths[REGULAR], &price.regular) != MONEY_OK)
         return false;
     page->take(page->context, fields[ID], &price, *fields[EDITED] == '1');
@@ -56,7 +59,8 @@ static enum exit_code take_page(void *context, struct exchange *exchange) {
     uint64_t lines = 0;
     for (char *text = exchange->text; exit_code == EXIT_CODE_OK && *text; lines++)
         if (!take_line(exchange->tag, &text))
-            return terminal_fail(EXIT_CODE_UNAVAILABLE, "the answer is not a table of prices; is that priced?");
+            return terminal_fail(EXIT_CODE_UNAVAILABLE,
+                                 "the answer is not a table of prices; is that priced?");
     progress_add(reading->progress, lines);
     return exit_code;
 }

@@ -74,9 +74,12 @@ static enum edit_outcome outcome_of(const cJSON *error) {
     static const struct {
         const char *code;
         enum edit_outcome outcome;
-    } codes[] = {{"precondition_failed", EDIT_CONDITION_FAILED}, {"price_move_too_large", EDIT_MOVE_TOO_LARGE},
-                 {"currency_required", EDIT_NEEDS_CURRENCY},     {"invalid_field", EDIT_NEEDS_PRICE},
-                 {"too_many_decimals", EDIT_TOO_PRECISE},        {"sales_in_old_currency", EDIT_SALES_IN_OLD_CURRENCY}};
+    } codes[] = {{"precondition_failed", EDIT_CONDITION_FAILED},
+                 {"price_move_too_large", EDIT_MOVE_TOO_LARGE},
+                 {"currency_required", EDIT_NEEDS_CURRENCY},
+                 {"invalid_field", EDIT_NEEDS_PRICE},
+                 {"too_many_decimals", EDIT_TOO_PRECISE},
+                 {"sales_in_old_currency", EDIT_SALES_IN_OLD_CURRENCY}};
     for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
         if (strcmp(field_text(error, "code"), codes[i].code) == 0)
             return codes[i].outcome;
@@ -109,8 +112,9 @@ static enum exit_code take_answer(void *context, struct exchange *exchange) {
         enum exit_code exit_code = remote_exit_code(upload->remote, exchange);
         if (exit_code != EXIT_CODE_OK)
             return exit_code;
-        part->tally = (struct import_tally){field_number(answer, "created"), field_number(answer, "updated"),
-                                            field_number(answer, "unchanged"), field_number(answer, "deleted")};
+        part->tally =
+            (struct import_tally){field_number(answer, "created"), field_number(answer, "updated"),
+                                  field_number(answer, "unchanged"), field_number(answer, "deleted")};
         progress_add(&upload->progress, part->count);
     }
     import_parts_end(upload->parts, part);
@@ -134,7 +138,8 @@ static enum exit_code finish(const struct upload *upload, enum import_result res
 
 enum exit_code upload_check(struct remote *remote, struct import *import) {
     struct upload upload = {.remote = remote, .progress.label = "Comparing"};
-    return finish(&upload, import_check(import, &(struct import_transport){read_pages, write_parts, &upload}));
+    return finish(&upload,
+                  import_check(import, &(struct import_transport){read_pages, write_parts, &upload}));
 }
 
 enum exit_code upload_write(struct remote *remote, struct import *import, const char *batch) {

@@ -16,7 +16,8 @@ struct check {
     uint64_t listed;   /* prices of the list that were read */
     GArray *new_rows;  /* of guint: the products that the list lacks */
     GPtrArray *others; /* ids that the file lacks; NULL once there are too many to keep */
-    uint64_t sampled, matches; /* products of the first SAMPLE_ROWS rows, and those that a list has as they are */
+    uint64_t sampled,
+        matches; /* products of the first SAMPLE_ROWS rows, and those that a list has as they are */
 };
 
 /* A product that is already as the file says is no conflict, whatever its version. So an interrupted import

@@ -12,7 +12,8 @@ bool guards_init(struct guards *guards, const struct import_options *options, st
         report_error(report, "--max-move takes a number above 1, such as 1.5 or 10");
         return false;
     }
-    if (options->reason && (strlen(options->reason) > REASON_LONGEST || !g_utf8_validate(options->reason, -1, NULL))) {
+    if (options->reason &&
+        (strlen(options->reason) > REASON_LONGEST || !g_utf8_validate(options->reason, -1, NULL))) {
         report_error(report, "--reason takes up to %d bytes of UTF-8", REASON_LONGEST);
         return false;
     }
@@ -81,10 +82,11 @@ bool guards_report(const struct guards *guards, struct import_report *report) {
                      " prices. Is the file complete? If that is meant, give --force",
                      guards->deletes, guards->listed);
     if (guards->likely_list)
-        report_error(report,
-                     "the file's prices are mostly those of the list %s, but no list is named. Give --list %s, "
-                     "or --list default if that is meant",
-                     guards->likely_list, guards->likely_list);
+        report_error(
+            report,
+            "the file's prices are mostly those of the list %s, but no list is named. Give --list %s, "
+            "or --list default if that is meant",
+            guards->likely_list, guards->likely_list);
     return guards_stop(guards);
 }
 

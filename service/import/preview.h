@@ -11,7 +11,7 @@ struct move {
     struct price before, after;
 
     /* Doubles only rank the changes. */
-    double size;  /* the factor either way; 0 for a new product, INFINITY for another currency or a deletion */
+    double size; /* the factor either way; 0 for a new product, INFINITY for another currency or a deletion */
     double ratio; /* new to old; NAN if they cannot be compared */
 };
 

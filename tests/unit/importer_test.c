@@ -1,4 +1,4 @@
-// The importer as a library: a buffer in, findings and requests out.
+// The importer as a library: a buffer in, findings out.
 #include "import/importer.h"
 #include "support/test.h"
 
@@ -46,12 +46,13 @@ TEST(a_buffer_is_read_with_options_set_by_name) {
     expect(read_buffer(&run, "Nr;Preis\n\xe9;1.299\n"));
     expect_text(run.findings, "note 0: Reading \"Nr\" as the id, \"Preis\" as the price.\n");
 
-    g_autoptr(GString) body = g_string_new(NULL);
-    struct import_request request;
-    expect(import_next_request(&run.import, body, &request));
-    expect_text(body->str,
-                "{\"prices\":[{\"product_id\":\"é\",\"regular_price\":\"1299.0000\",\"currency\":\"EUR\"}]}");
-    expect(!import_next_request(&run.import, body, &request));
+    size_t row = 0;
+    struct product product;
+    plan_take_product(&run.import.plan, &row, &product);
+    expect_text(product.id, "é");
+    assert_int_equal(product.regular, 12990000);
+    expect_text(product.currency_hint.currency->code, "EUR");
+    assert_int_equal(row, run.import.plan.rows->len);
     import_clear(&run.import);
 }
 
