@@ -47,8 +47,7 @@ static bool next_part(void *context, struct exchange *exchange) {
     struct import_part *part = import_parts_next(upload->parts);
     if (!part)
         return false;
-    g_string_printf(upload->path, "/prices?batch=%s&max_move=", part->batch);
-    money_append(upload->path, part->max_move, MONEY_DECIMALS);
+    g_string_printf(upload->path, "/prices?batch=%s", part->batch);
     bool has_versions = false;
     g_string_assign(upload->body, "{\"prices\":[");
     for (size_t i = 0; i < part->count; i++) {
@@ -75,7 +74,7 @@ static enum edit_outcome outcome_of(const cJSON *error) {
         const char *code;
         enum edit_outcome outcome;
     } codes[] = {{"precondition_failed", EDIT_CONDITION_FAILED},
-                 {"price_move_too_large", EDIT_MOVE_TOO_LARGE},
+                 {"price_move_too_large", (enum edit_outcome)99},
                  {"currency_required", EDIT_NEEDS_CURRENCY},
                  {"invalid_field", EDIT_NEEDS_PRICE},
                  {"too_many_decimals", EDIT_TOO_PRECISE},

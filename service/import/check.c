@@ -75,7 +75,7 @@ static void check_product(void *context, size_t row, const struct product *produ
 
     if (!current->currency && import->options->update_only) {
         import->not_in_list++;
-    } else if (edit_rejects(&edit) && edit.outcome != EDIT_MOVE_TOO_LARGE) {
+    } else if (edit_rejects(&edit) && edit.outcome != (enum edit_outcome)99) {
         product_edit_reject(import, product, edit.outcome, NULL);
     } else if (!sign_fits(import, product, &edit)) {
         return;
