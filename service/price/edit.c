@@ -1,5 +1,7 @@
 #include "price/edit.h"
 
+#include "price/guard.h"
+
 static bool conditions_hold(const struct edit *edit, const struct price *current, int64_t now) {
     uint64_t version = current->currency || edit->kind == EDIT_RESTORE ? current->version : 0;
     if (edit->has_if_version && edit->if_version != version)
@@ -51,7 +53,11 @@ static enum edit_outcome decide_set(struct edit *edit, const struct price *curre
         next->regular = edit->regular;
     if (edit->sales)
         next->sales = edit->sales;
-    return amounts_fit(next) ? kind_of_change(current, next) : EDIT_TOO_PRECISE;
+    if (!amounts_fit(next))
+        return EDIT_TOO_PRECISE;
+    if (guard_judge(current, next, edit->max_move).fault != GUARD_PASSED)
+        return EDIT_MOVE_TOO_LARGE;
+    return kind_of_change(current, next);
 }
 
 void edit_decide(struct edit *edit, const struct price *current, int64_t now) {

@@ -25,6 +25,7 @@ enum edit_outcome {
     EDIT_NEEDS_PRICE,
     EDIT_TOO_PRECISE,
     EDIT_SALES_IN_OLD_CURRENCY,
+    EDIT_MOVE_TOO_LARGE,
 };
 
 struct edit {
@@ -37,13 +38,14 @@ struct edit {
     const char *sales;                    /* NULL keeps them */
     const struct currency *currency;      /* NULL keeps it */
     const struct currency *list_currency; /* for a new price; may be NULL */
+    money max_move;                       /* see price/guard.h; 0 for none */
     struct price restored;
 
     const char *if_match, *if_none_match; /* header values, or NULL */
     bool has_if_version;
     uint64_t if_version; /* 0 means "has no price", but a restore gives the version of the deletion */
 
-    /* Results. `after` is what was attempted when the outcome is EDIT_TOO_PRECISE. */
+    /* Results. `after` is what was attempted when the outcome is EDIT_TOO_PRECISE or EDIT_MOVE_TOO_LARGE. */
     enum edit_outcome outcome;
     struct price before, after;
 };

@@ -3,6 +3,7 @@
 
 #include "price/edit.h"
 #include "price/entry.h"
+#include "price/guard.h"
 #include "price/lists.h"
 #include "support/test.h"
 
@@ -170,4 +171,58 @@ TEST(conditions_are_checked_against_the_current_state) {
                    .has_if_version = true, .if_version = 8);
     expect_outcome(EDIT_CREATED, tombstone, 0, .kind = EDIT_RESTORE, .restored = plain(),
                    .has_if_version = true, .if_version = 9);
+}
+
+TEST(a_max_move_is_a_factor_above_one) {
+    money factor;
+    expect(guard_parse_factor("1.5", &factor));
+    assert_int_equal(factor, 15000);
+    for (const char *const *bad = LIST("", "1", "1.0", "0", "0.5", "-5", "5x", "1e3", "1.00001"); *bad; bad++)
+        expect(!guard_parse_factor(*bad, &factor));
+}
+
+#define FIVE_TIMES .max_move = UNITS(5)
+
+TEST(a_guarded_edit_moves_at_most_the_factor_either_way_and_never_to_zero) {
+    expect_outcome(EDIT_UPDATED, plain(), 0, REGULAR(UNITS(500)), FIVE_TIMES);
+    expect_outcome(EDIT_MOVE_TOO_LARGE, plain(), 0, REGULAR(UNITS(500) + 100), FIVE_TIMES);
+    expect_outcome(EDIT_UPDATED, plain(), 0, REGULAR(UNITS(20)), FIVE_TIMES);
+    expect_outcome(EDIT_MOVE_TOO_LARGE, plain(), 0, REGULAR(UNITS(20) - 100), FIVE_TIMES);
+    expect_outcome(EDIT_MOVE_TOO_LARGE, plain(), 0, REGULAR(0), FIVE_TIMES);
+    expect_outcome(EDIT_MOVE_TOO_LARGE, plain(), 0, .sales = "90.0000//5,19.0000/5/", FIVE_TIMES);
+    expect_outcome(EDIT_MOVE_TOO_LARGE, plain(), 0, REGULAR(UNITS(100)), .currency = CURRENCY("EUR"),
+                   FIVE_TIMES);
+    expect_outcome(EDIT_DELETED, plain(), 0, .kind = EDIT_DELETE, FIVE_TIMES);
+
+    struct price huge = {CURRENCY("CNY"), UNITS(999999999999999), "", 7, 500};
+    expect_outcome(EDIT_UPDATED, huge, 0, REGULAR(UNITS(1)), .max_move = huge.regular);
+    expect_outcome(EDIT_MOVE_TOO_LARGE, huge, 0, REGULAR(UNITS(1)), .max_move = huge.regular - 1);
+}
+
+TEST(a_guard_measures_a_first_price_only_against_itself) {
+    const struct price starts[] = {PRICE_ABSENT, {CURRENCY("CNY"), 0, "", 7, 500}};
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+        struct price after = {CURRENCY("CNY"), UNITS(900), "800.0000//", 0, 0};
+        assert_int_equal(guard_judge(&starts[i], &after, UNITS(5)).fault, GUARD_PASSED);
+        after.sales = "8.0000//";
+        assert_int_equal(guard_judge(&starts[i], &after, UNITS(5)).fault, GUARD_TOO_FAR);
+    }
+    expect_outcome(EDIT_MOVE_TOO_LARGE, PRICE_ABSENT, 0, REGULAR(0), .currency = CURRENCY("EUR"), FIVE_TIMES);
+    expect_outcome(EDIT_UNCHANGED, starts[1], 0, REGULAR(0), FIVE_TIMES);
+}
+
+TEST(a_guard_passes_a_sale_that_is_kept_or_cut_short) {
+    const struct price giveaway = {CURRENCY("CNY"), UNITS(100), "0.0000/10/20", 7, 500};
+    expect_outcome(EDIT_UPDATED, giveaway, 0, REGULAR(UNITS(110)), FIVE_TIMES);
+    expect_outcome(EDIT_UPDATED, giveaway, 0, .sales = "0.0000/10/15,90.0000/30/", FIVE_TIMES);
+    expect_outcome(EDIT_MOVE_TOO_LARGE, giveaway, 0, .sales = "0.0000/10/21", FIVE_TIMES);
+}
+
+TEST(the_worst_move_sorts_first) {
+    const struct guard_verdict sorted[] = {
+        {GUARD_OTHER_CURRENCY, false, 5, 5}, {GUARD_ZERO, false, 9, 0},           {GUARD_ZERO, true, 5, 0},
+        {GUARD_TOO_FAR, false, 100, 1},      {GUARD_TOO_FAR, false, 1000, 99000}, {GUARD_PASSED}};
+    for (size_t i = 1; i < G_N_ELEMENTS(sorted); i++)
+        expect(guard_compare(&sorted[i - 1], &sorted[i]) < 0 &&
+               guard_compare(&sorted[i], &sorted[i - 1]) > 0);
 }

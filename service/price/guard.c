@@ -1,0 +1,60 @@
+#include "price/guard.h"
+
+#include <string.h>
+
+/* Holds the product of any two amounts. */
+__extension__ typedef unsigned __int128 wide;
+
+static const money factor_one = 10000;
+
+bool guard_parse_factor(const char *text, money *max_move) {
+    return money_parse(text, strlen(text), max_move) == MONEY_OK && *max_move > factor_one;
+}
+
+int guard_compare(const struct guard_verdict *a, const struct guard_verdict *b) {
+    if (a->fault != b->fault)
+        return a->fault > b->fault ? -1 : 1;
+    if (a->fault != GUARD_TOO_FAR)
+        return (a->from < b->from) - (a->from > b->from);
+    wide move_a = (wide)MAX(a->from, a->to) * MIN(b->from, b->to);
+    wide move_b = (wide)MAX(b->from, b->to) * MIN(a->from, a->to);
+    return (move_a < move_b) - (move_a > move_b);
+}
+
+static struct guard_verdict judge_amount(money from, money to, bool is_sale, money max_move) {
+    if (to == 0)
+        return (struct guard_verdict){GUARD_ZERO, is_sale, from, to};
+    if (from > 0 && (wide)MAX(from, to) * factor_one > (wide)MIN(from, to) * max_move)
+        return (struct guard_verdict){GUARD_TOO_FAR, is_sale, from, to};
+    return (struct guard_verdict){GUARD_PASSED};
+}
+
+/* A sale that is only cut short sets no price. One that is moved or extended does. */
+static bool is_planned(const struct sale *sale, const struct sales *planned) {
+    for (const struct sale *old = planned->items; old < planned->items + planned->count; old++)
+        if (old->price == sale->price && old->starts_at <= sale->starts_at && sale->ends_at <= old->ends_at)
+            return true;
+    return false;
+}
+
+struct guard_verdict guard_judge(const struct price *before, const struct price *after, money max_move) {
+    struct guard_verdict worst = {GUARD_PASSED};
+    if (!max_move || !after->currency)
+        return worst;
+    if (before->currency && before->currency != after->currency)
+        return (struct guard_verdict){GUARD_OTHER_CURRENCY, false, before->regular, after->regular};
+    money from = before->currency && before->regular > 0 ? before->regular : after->regular;
+    if (!before->currency || before->regular != after->regular)
+        worst = judge_amount(from, after->regular, false, max_move);
+
+    struct sales planned;
+    struct sales sales;
+    sales_parse(before->sales, &planned);
+    sales_parse(after->sales, &sales);
+    for (const struct sale *sale = sales.items; sale < sales.items + sales.count; sale++) {
+        struct guard_verdict verdict = judge_amount(from, sale->price, true, max_move);
+        if (guard_compare(&verdict, &worst) < 0 && !is_planned(sale, &planned))
+            worst = verdict;
+    }
+    return worst;
+}
