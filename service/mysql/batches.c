@@ -20,7 +20,7 @@ struct reading {
     struct batch_walk *walk;
     uint64_t position;
     bool damaged;
-    bool continues_run[BATCH_CHUNK];
+    bool continues_run[BATCH_CHUNK], has_later_row[BATCH_CHUNK];
     GString *sql; /* the statements of `follow_ups` */
     GArray *follow_ups;
 };
@@ -72,16 +72,16 @@ static void add_follow_up(struct reading *reading, struct edit *edit, bool about
     if (about_later_row)
         g_string_append_printf(
             sql, ") AND c.revision > %" PRIu64 " AND c.revision <= %" PRIu64 " ORDER BY c.revision LIMIT 1",
-            edit->if_version, reading->walk->last);
+            edit->undone.version, reading->walk->last);
     else
         g_string_append_printf(sql,
                                ") AND c.revision < %" PRIu64
                                " AND NOT p.batch <=> c.batch ORDER BY c.revision DESC LIMIT 1",
-                               edit->if_version);
+                               edit->undone.version);
 }
 
 static void take_change(void *context, const struct db_row *row) {
-    enum { KEY = 5, REVISION = 7, CONTINUES_RUN, IS_LAST };
+    enum { KEY = 5, REVISION = 7, CONTINUES_RUN = 12, IS_LAST };
     struct reading *reading = context;
     struct batch_walk *walk = reading->walk;
     char storage[KEY_SIZE];
@@ -92,10 +92,9 @@ static void take_change(void *context, const struct db_row *row) {
     } else if (!walk->list || g_str_equal(row->cells[KEY], walk->list)) {
         struct edit *edit = &walk->edits[walk->count];
         reading->continues_run[walk->count++] = sql_number(row, CONTINUES_RUN);
-        *edit = (struct edit){.kind = EDIT_RESTORE,
-                              .key = key_copy(key, walk->texts),
-                              .has_if_version = true,
-                              .if_version = reading->position};
+        *edit = (struct edit){.kind = EDIT_RESTORE, .key = key_copy(key, walk->texts)};
+        reading->damaged |= !sql_price(row, REVISION, &edit->undone);
+        edit->undone = price_copy(edit->undone, walk->texts);
         take_restored(reading, row, edit);
         if (!sql_number(row, IS_LAST))
             add_follow_up(reading, edit, true);
@@ -106,7 +105,7 @@ static void take_follow_up(void *context, const struct db_row *row) {
     struct reading *reading = context;
     const struct follow_up *follow_up = &g_array_index(reading->follow_ups, struct follow_up, row->statement);
     if (follow_up->about_later_row)
-        follow_up->edit->has_if_version = false;
+        reading->has_later_row[follow_up->edit - reading->walk->edits] = true;
     else
         take_restored(reading, row, follow_up->edit);
 }
@@ -125,7 +124,7 @@ static void keep_last_rows(struct reading *reading) {
     struct batch_walk *walk = reading->walk;
     size_t kept = 0;
     for (size_t i = 0; i < walk->count; i++) {
-        if (!walk->edits[i].has_if_version)
+        if (reading->has_later_row[i])
             continue;
         walk->edits[kept] = walk->edits[i];
         if (reading->continues_run[i])
@@ -140,6 +139,7 @@ static void keep_last_rows(struct reading *reading) {
 enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk) {
     g_autoptr(GString) sql = g_string_new(
         "/* undo */ SELECT STRAIGHT_JOIN " OLD_COLUMNS ", c.price_list, c.product_id, c.revision, "
+        "c.changed_at_ms, c.new_currency, c.new_price, c.new_sales, "
         "p.batch <=> c.batch, s.version = c.revision OR (n.old_version = c.revision AND NOT n.batch <=> "
         "c.batch) "
         "FROM price_changes c FORCE INDEX (by_batch) " JOIN_PREVIOUS

@@ -6,6 +6,8 @@
 
 struct change_author {
     const char *source, *actor, *batch;
+    const char *reason; /* NULL for none */
+    bool forced;
 };
 
 struct price_change {

@@ -272,18 +272,19 @@ static void store_changes(struct packet *packet, uint64_t nonce) {
             packet,
             "INSERT INTO price_changes (price_list, product_id, revision, changed_at_ms, new_currency, "
             "new_price, new_sales, old_version, old_updated_at_ms, old_currency, old_price, "
-            "old_sales, source, actor, batch, nonce) VALUES (");
+            "old_sales, source, actor, batch, reason, forced, nonce) VALUES (");
         sql_append_key(packet->sql, change->key);
         g_string_append_c(packet->sql, ',');
         append_price(packet, &change->after, &PRICE_ABSENT);
         g_string_append_c(packet->sql, ',');
         append_price(packet, &change->before, &PRICE_ABSENT);
-        const char *texts[] = {change->author.source, change->author.actor, change->author.batch};
+        const char *texts[] = {change->author.source, change->author.actor, change->author.batch,
+                               change->author.reason};
         for (size_t j = 0; j < G_N_ELEMENTS(texts); j++) {
             g_string_append_c(packet->sql, ',');
             sql_append_text(packet->sql, texts[j]);
         }
-        g_string_append_c(packet->sql, ',');
+        g_string_append(packet->sql, change->author.forced ? ",1," : ",0,");
         text_append_number(packet->sql, nonce);
     }
     end_values(packet, ")");

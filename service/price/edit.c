@@ -3,7 +3,9 @@
 #include "price/guard.h"
 
 static bool conditions_hold(const struct edit *edit, const struct price *current, int64_t now) {
-    uint64_t version = current->currency || edit->kind == EDIT_RESTORE ? current->version : 0;
+    if (edit->kind == EDIT_RESTORE)
+        return edit->any_price || price_equal(current, &edit->undone);
+    uint64_t version = current->currency ? current->version : 0;
     if (edit->has_if_version && edit->if_version != version)
         return false;
     if (!current->currency)

@@ -7,7 +7,7 @@
 enum edit_kind {
     EDIT_SET,
     EDIT_DELETE,
-    EDIT_RESTORE,   /* puts `restored` back; a failed condition skips this edit and no other */
+    EDIT_RESTORE,   /* puts `restored` in the place of `undone`; at another price, it alone is skipped */
     EDIT_RECONCILE, /* changes nothing itself: every edit first logs what plain SQL did to its row */
 };
 
@@ -39,11 +39,12 @@ struct edit {
     const struct currency *currency;      /* NULL keeps it */
     const struct currency *list_currency; /* for a new price; may be NULL */
     money max_move;                       /* see price/guard.h; 0 for none */
-    struct price restored;
+    struct price restored, undone;
+    bool any_price; /* restores even if the price is not `undone` */
 
     const char *if_match, *if_none_match; /* header values, or NULL */
     bool has_if_version;
-    uint64_t if_version; /* 0 means "has no price", but a restore gives the version of the deletion */
+    uint64_t if_version; /* 0 means "has no price" */
 
     /* Results. `after` is what was attempted when the outcome is EDIT_TOO_PRECISE or EDIT_MOVE_TOO_LARGE. */
     enum edit_outcome outcome;

@@ -118,6 +118,9 @@ static enum write_result decide_write(struct write_txn *txn, struct write *write
         return record->same_request && replay_outcome(write, record) ? WRITE_OK : WRITE_KEY_REUSED;
     bool rejected = false;
     for (struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
+        if (write->max_move || write->author.forced)
+            edit->max_move = write->author.forced ? 0 : write->max_move;
+        edit->any_price = write->author.forced;
         edit_decide(edit, &write_txn_row(txn, edit->key)->state, txn->now);
         rejected |= edit_rejects(edit);
     }
@@ -289,7 +292,8 @@ void commit_writes(struct coherence *coherence, struct db *db, struct write *con
 
 enum db_result commit_try_rows(struct coherence *coherence, struct db *db, const struct write *write,
                                struct edit *edits, size_t count) {
-    struct write part = {.edits = edits, .count = count, .author = write->author};
+    struct write part = {
+        .edits = edits, .count = count, .author = write->author, .max_move = write->max_move};
     struct group group = {.coherence = coherence, .writes = &(struct write *){&part}, .count = 1};
     group_init(&group);
     enum db_result result = write_txn_open(&group.txn, db, floors_position(coherence->floors), true);

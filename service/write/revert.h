@@ -1,6 +1,6 @@
-/* Undoing a batch, as a series of ordinary writes. Each product is restored only if the batch's change is
- * still its newest, so a revert can stop anywhere and be run again. It runs on the caller's loop,
- * `write.origin`. */
+/* Undoing a batch, as a series of ordinary writes. Each product is restored only if its price is the one
+ * that the batch left, or by force. So a revert can stop anywhere and be run again. It runs on the caller's
+ * loop, `write.origin`. */
 #pragma once
 
 #include "mysql/batches.h"
@@ -19,8 +19,8 @@ enum revert_result {
 };
 
 struct revert {
-    /* The caller sets these, `walk.name` and `walk.list`, and in `write` the actor, the origin and the
-     * idempotency key. */
+    /* The caller sets these, `walk.name` and `walk.list`, and in `write` the actor, the reason, `forced`, the
+     * origin and the idempotency key. */
     struct writer *writer;
     struct db_pool *queries;
     const atomic_bool *stopping;

@@ -26,6 +26,7 @@ struct write {
     struct edit *edits; /* no product twice */
     size_t count;
     struct change_author author; /* a replay puts the first attempt's batch here */
+    money max_move;              /* replaces each edit's, unless it is 0; `author.forced` lifts both */
     GStringChunk *texts;         /* takes the texts of the results */
     bool dry_run, idempotent;
     unsigned char key_hash[IDEMPOTENCY_HASH_SIZE], request_hash[IDEMPOTENCY_HASH_SIZE];

@@ -86,14 +86,15 @@ TEST(a_revert_restores_prices_sales_currencies_and_absences_on_every_instance) {
     expect_price(price_get(s.a, "sale"), "20.00");
 }
 
-TEST(products_changed_since_are_skipped_and_named) {
+TEST(products_at_another_price_are_skipped_and_named_unless_forced) {
     struct stack s = stack_start(1, NULL);
     catalogue_fill(s.a, "", 5, "1");
     catalogue_fill(s.a, "?batch=raise", 5, "2");
     price_set(s.a, "p0", "3");
     price_delete(s.a, "p1");
-    price_set(s.a, "p2", "3");
-    price_set(s.a, "p2", "2");
+    price_set(s.a, "p4", "3");
+    price_set(s.a, "p4", "2");
+    expect_success(api(s.a, "PUT", price_path("p2"), .body = json_fmt("{'sales':[{'price':1}]}")));
     db_query(s.db, "UPDATE prices SET price = 4 WHERE product_id = 'p3'");
     struct reply *done = undo(s.a, "raise");
     expect_text(counts(done), "1 0 4");
@@ -101,6 +102,40 @@ TEST(products_changed_since_are_skipped_and_named) {
         expect_field(done, fmt("/skipped/%d", i), json_fmt("{'product_id':'p%d','list':'default'}", i));
     expect_text(db_query(s.db, "SELECT product_id, ROUND(price) FROM prices ORDER BY 1"),
                 "p0\t3\np2\t2\np3\t4\np4\t1");
+
+    expect_text(counts(api(s.a, "POST", "/batches/raise/revert?force=true&reason=wrong")), "4 1 0");
+    expect(rows_at(s.db, 1) == 5);
+    struct reply *history = api(s.a, "GET", "/products/p2/price/history");
+    expect_field(history, "/changes/0/new/sales", "[]");
+    expect_field(history, "/changes/0/forced", "true");
+    expect_field(history, "/changes/0/reason", "wrong");
+    expect_text(counts(undo(s.a, "undo-raise")), "5 0 0");
+    expect_price(price_get(s.a, "p3"), "4.00");
+}
+
+TEST(two_bad_nights_are_undone_newest_first_and_can_be_redone) {
+    struct stack s = stack_start(1, NULL);
+    const char *table = "SELECT product_id, ROUND(price) FROM prices ORDER BY 1";
+    catalogue_fill(s.a, "", 3, "1");
+    const char *friday = db_query(s.db, "%s", table);
+    expect_success(catalogue_patch(s.a, "?batch=sat",
+                                   "{'product_id':'p0','price':100},{'product_id':'p1','delete':true},"
+                                   "{'product_id':'p2','price':100},{'product_id':'new','price':100}"));
+    expect_success(catalogue_patch(s.a, "?batch=sun",
+                                   "{'product_id':'p0','price':0},{'product_id':'p1','price':0},"
+                                   "{'product_id':'p2','delete':true},{'product_id':'new','price':0}"));
+    const char *sunday = db_query(s.db, "%s", table);
+    expect_text(counts(undo(s.a, "sat")), "0 0 4");
+    for (int round = 0; round < 2; round++) {
+        expect_text(counts(undo(s.a, "sun")), "4 0 0");
+        expect_text(counts(undo(s.a, "sat")), "4 0 0");
+        expect_text(counts(undo(s.a, "sat")), "0 4 0");
+        expect_text(counts(undo(s.a, "sun")), "0 0 4");
+        expect_text(db_query(s.db, "%s", table), friday);
+        expect_text(counts(undo(s.a, "undo-sat")), "4 0 0");
+        expect_text(counts(undo(s.a, "undo-sun")), "4 0 0");
+        expect_text(db_query(s.db, "%s", table), sunday);
+    }
 }
 
 TEST(only_the_first_thousand_skipped_products_are_named) {

@@ -168,9 +168,9 @@ TEST(conditions_are_checked_against_the_current_state) {
     expect_outcome(EDIT_CREATED, tombstone, 0, REGULAR(0), .currency = CURRENCY("EUR"),
                    .has_if_version = true);
     expect_outcome(EDIT_SKIPPED, tombstone, 0, .kind = EDIT_RESTORE, .restored = plain(),
-                   .has_if_version = true, .if_version = 8);
+                   .undone = on_sale());
     expect_outcome(EDIT_CREATED, tombstone, 0, .kind = EDIT_RESTORE, .restored = plain(),
-                   .has_if_version = true, .if_version = 9);
+                   .undone = PRICE_ABSENT);
 }
 
 TEST(a_max_move_is_a_factor_above_one) {

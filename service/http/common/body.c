@@ -150,9 +150,9 @@ static void read_version(const cJSON *value, struct edit *edit, struct faults *f
 
 void body_edit(struct request *request, const cJSON *object, bool is_item, struct edit *edit,
                struct faults *faults, const char *where) {
-    enum { PRODUCT_ID, IF_VERSION, PRICE, REGULAR_PRICE, SALES, CURRENCY };
-    static const char *const names[] = {"product_id", "if_version", "price", "regular_price",
-                                        "sales",      "currency",   NULL};
+    enum { PRODUCT_ID, IF_VERSION, DELETE, PRICE, REGULAR_PRICE, SALES, CURRENCY };
+    static const char *const names[] = {"product_id",    "if_version", "delete",   "price",
+                                        "regular_price", "sales",      "currency", NULL};
     const cJSON *values[G_N_ELEMENTS(names)] = {0};
     size_t first = is_item ? PRODUCT_ID : PRICE;
     *edit = (struct edit){.kind = EDIT_SET, .key = request->key, .list_currency = request->list->currency};
@@ -161,6 +161,16 @@ void body_edit(struct request *request, const cJSON *object, bool is_item, struc
     const char *id_fault = is_item ? body_key(request, values[PRODUCT_ID], &edit->key) : NULL;
     if (id_fault)
         faults_add(faults, PROBLEM_INVALID_FIELD, where, "product_id", "A product id %s.", id_fault);
+    if (values[IF_VERSION])
+        read_version(values[IF_VERSION], edit, faults, where);
+    if (values[DELETE] && !cJSON_IsFalse(values[DELETE])) {
+        edit->kind = EDIT_DELETE;
+        if (!cJSON_IsTrue(values[DELETE]) || values[PRICE] || values[REGULAR_PRICE] || values[SALES] ||
+            values[CURRENCY])
+            faults_add(faults, PROBLEM_INVALID_FIELD, where, "delete",
+                       "To remove a price, give \"delete\":true and no price, sales or currency.");
+        return;
+    }
     if (!values[PRICE] == !(values[REGULAR_PRICE] || values[SALES]))
         faults_add(faults, PROBLEM_INVALID_FIELD, where, "price",
                    "Give either \"price\", or \"regular_price\" and/or \"sales\".");
@@ -173,6 +183,4 @@ void body_edit(struct request *request, const cJSON *object, bool is_item, struc
         edit->sales = read_sales(request, values[SALES], faults, where);
     if (values[CURRENCY])
         read_currency(values[CURRENCY], edit, faults, where);
-    if (values[IF_VERSION])
-        read_version(values[IF_VERSION], edit, faults, where);
 }

@@ -54,7 +54,9 @@ void paging_add_change(void *body, const struct price_change *change) {
     render_text(body, change->author.source);
     TEXT_APPEND(body, ",\"batch\":");
     render_text(body, change->author.batch);
-    TEXT_APPEND(body, "}");
+    TEXT_APPEND(body, ",\"reason\":");
+    render_text(body, change->author.reason);
+    g_string_append(body, change->author.forced ? ",\"forced\":true}" : ",\"forced\":false}");
 }
 
 void paging_end_changes(GString *body, const struct cursor *next, bool has_more) {

@@ -1,13 +1,14 @@
 #include "http/common/writes.h"
 
 #include "base/util.h"
+#include "price/guard.h"
 #include "write/writer.h"
 
 #include <inttypes.h>
 #include <sodium.h>
 #include <string.h>
 
-enum { IDEMPOTENCY_KEY_MAX = 255 };
+enum { IDEMPOTENCY_KEY_MAX = 255, REASON_MAX = 200 };
 
 static void reply_other_redis(struct request *request) {
     g_autoptr(GArray) blocking = roster_list(api_of(request)->coherence->roster, ROSTER_BLOCKING_WRITES);
@@ -52,6 +53,26 @@ static void describe_imprecision(const struct edit *edit, struct faults *faults,
                currency->decimals, currency->code);
 }
 
+static void describe_move(const struct edit *edit, struct faults *faults, const char *where) {
+    struct guard_verdict verdict = guard_judge(&edit->before, &edit->after, edit->max_move);
+    const struct currency *currency = edit->after.currency;
+    const char *field = edit->named_price ? "price" : "regular_price";
+    g_autoptr(GString) what = g_string_new(verdict.is_sale ? "A sale price" : "The price");
+    if (verdict.fault == GUARD_OTHER_CURRENCY) {
+        field = "currency";
+        g_string_append_printf(what, " would change from %s to %s", edit->before.currency->code,
+                               currency->code);
+    } else if (verdict.fault == GUARD_ZERO) {
+        g_string_append(what, " would be zero");
+    } else {
+        money_append(g_string_append(what, " would go from "), verdict.from, currency->decimals);
+        money_append(g_string_append(what, " to "), verdict.to, currency->decimals);
+        g_string_append_printf(what, " %s", currency->code);
+    }
+    faults_add(faults, PROBLEM_MOVE_TOO_LARGE, where, verdict.is_sale ? "sales" : field,
+               "%s, which \"max_move\" does not allow. If that is meant, add force=true.", what->str);
+}
+
 static void describe_rejection(const struct edit *edit, struct faults *faults, const char *where) {
     if (edit->outcome == EDIT_CONDITION_FAILED && edit->before.currency)
         faults_add(faults, PROBLEM_PRECONDITION_FAILED, where, edit->has_if_version ? "if_version" : NULL,
@@ -73,6 +94,8 @@ static void describe_rejection(const struct edit *edit, struct faults *faults, c
         faults_add(faults, PROBLEM_SALES_IN_OLD_CURRENCY, where, "currency",
                    "The product has sales in %s; give \"regular_price\" and new \"sales\" too ([] for none).",
                    edit->before.currency->code);
+    else if (edit->outcome == EDIT_MOVE_TOO_LARGE)
+        describe_move(edit, faults, where);
     else
         describe_imprecision(edit, faults, where);
 }
@@ -103,6 +126,29 @@ static void on_written(struct write *write) {
         request_add_header(pending->request, "Idempotent-Replayed", "true");
 }
 
+static bool is_reason(const char *text) {
+    if (strlen(text) > REASON_MAX || !g_utf8_validate(text, -1, NULL))
+        return false;
+    while (*text && !g_unichar_iscntrl(g_utf8_get_char(text)))
+        text = g_utf8_next_char(text);
+    return !*text;
+}
+
+bool take_write_params(struct request *request, struct write *write) {
+    const char *max_move = request->params[PARAM_MAX_MOVE];
+    const char *reason = request->params[PARAM_REASON];
+    if (max_move && !guard_parse_factor(max_move, &write->max_move))
+        return problem_reply(
+            request, PROBLEM_BAD_PARAMETER,
+            "\"max_move\" must be a factor above 1, such as 5 or 1.5, with up to 4 decimals.");
+    if (reason && !is_reason(reason))
+        return problem_reply(request, PROBLEM_BAD_PARAMETER,
+                             "\"reason\" must be up to %d bytes of UTF-8, without control characters.",
+                             REASON_MAX);
+    write->author.reason = reason && *reason ? reason : NULL;
+    return param_bool(request, PARAM_FORCE, &write->author.forced);
+}
+
 static void hash_texts(unsigned char digest[static IDEMPOTENCY_HASH_SIZE], const char *const *texts,
                        size_t count) {
     crypto_generichash_state state;
@@ -130,9 +176,14 @@ bool take_idempotency_key(struct request *request, const char *list, struct writ
                              request->params[PARAM_BATCH],
                              request->headers[HEADER_IF_MATCH],
                              request->headers[HEADER_IF_NONE_MATCH],
-                             request->body ? request->body->str : NULL};
+                             request->body ? request->body->str : NULL,
+                             request->params[PARAM_MAX_MOVE],
+                             write->author.forced ? "force" : NULL,
+                             write->author.reason};
+    /* Release 0.1 hashes all but the last three, and a retry may go to an instance of either release. */
+    bool has_params = write->max_move || write->author.forced || write->author.reason;
     hash_texts(write->key_hash, owner, G_N_ELEMENTS(owner));
-    hash_texts(write->request_hash, content, G_N_ELEMENTS(content));
+    hash_texts(write->request_hash, content, G_N_ELEMENTS(content) - (has_params ? 0 : 3));
     return true;
 }
 
@@ -151,10 +202,15 @@ struct pending_write *pending_write_new(struct request *request, size_t count, w
 
 void pending_write_submit(struct pending_write *pending) {
     struct request *request = pending->request;
-    if (!take_idempotency_key(request, request->list->name, &pending->write))
+    struct write *write = &pending->write;
+    if (!take_write_params(request, write) || !take_idempotency_key(request, request->list->name, write))
         return;
+    if (write->count == 0) {
+        pending->reply(request, write);
+        return;
+    }
     request_park(request);
-    writer_submit(api_of(request)->writer, &pending->write);
+    writer_submit(api_of(request)->writer, write);
 }
 
 bool refuse_conditions(struct request *request) {

@@ -20,6 +20,9 @@ void pending_write_submit(struct pending_write *pending);
 /* For a result other than WRITE_OK and WRITE_REJECTED. */
 void reply_write_failure(struct request *request, enum write_result result);
 
+/* Reads ?max_move=, ?force= and ?reason= into the write. False if it answered instead. */
+bool take_write_params(struct request *request, struct write *write);
+
 /* Sets the idempotency fields of a write to `list` (NULL for all lists). False if it answered instead. */
 bool take_idempotency_key(struct request *request, const char *list, struct write *write);
 

@@ -41,10 +41,11 @@ static void reply_written(struct request *request, const struct write *write) {
     for (size_t i = 0; i < write->count; i++)
         outcomes[write->edits[i].outcome]++;
     GString *body = g_string_new(NULL);
-    g_string_printf(body,
-                    "{\"batch\":\"%s\",\"dry_run\":%s,\"created\":%zu,\"updated\":%zu,\"unchanged\":%zu",
-                    write->author.batch, write->dry_run ? "true" : "false", outcomes[EDIT_CREATED],
-                    outcomes[EDIT_UPDATED], outcomes[EDIT_UNCHANGED]);
+    g_string_printf(
+        body,
+        "{\"batch\":\"%s\",\"dry_run\":%s,\"created\":%zu,\"updated\":%zu,\"deleted\":%zu,\"unchanged\":%zu",
+        write->author.batch, write->dry_run ? "true" : "false", outcomes[EDIT_CREATED],
+        outcomes[EDIT_UPDATED], outcomes[EDIT_DELETED], outcomes[EDIT_UNCHANGED]);
     if (!prefers_minimal(request))
         render_changes(body, write);
     request_reply_json(request, 200, g_string_append_c(body, '}'));
@@ -94,10 +95,6 @@ void handle_bulk_write(struct request *request) {
     pending->write.dry_run = dry_run;
     pending->write.author.batch = batch;
     read_items(pending, count ? items->child : NULL, &faults);
-    if (faults_reply(&faults, request))
-        return;
-    if (count == 0)
-        reply_written(request, &pending->write);
-    else
+    if (!faults_reply(&faults, request))
         pending_write_submit(pending);
 }

@@ -72,7 +72,8 @@ void handle_revert(struct request *request) {
     revert->walk.list = request->params[PARAM_LIST];
     revert->write.author.actor = request->caller->name;
     revert->write.origin = request->worker->loop;
-    if (refuse_conditions(request) || !take_idempotency_key(request, revert->walk.list, &revert->write))
+    if (refuse_conditions(request) || !take_write_params(request, &revert->write) ||
+        !take_idempotency_key(request, revert->walk.list, &revert->write))
         return;
     request_park(request);
     revert_start(revert);

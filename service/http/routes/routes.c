@@ -5,6 +5,8 @@
 
 #define TAKES(param) (1U << PARAM_##param)
 #define PAGED (TAKES(LIST) | TAKES(AFTER) | TAKES(LIMIT))
+#define WRITING (TAKES(LIST) | TAKES(FORCE) | TAKES(REASON))
+#define GUARDED (WRITING | TAKES(MAX_MOVE))
 
 enum { SMALL_BODY = 16 << 10, LARGE_BODY = 1 << 20 };
 
@@ -12,11 +14,11 @@ enum { SMALL_BODY = 16 << 10, LARGE_BODY = 1 << 20 };
 const struct route routes[] = {
     {"GET", "/products/{id}/price", handle_get_price, ACCESS_PRICES, TAKES(LIST) | TAKES(SALES), 0, METRIC_READ_SECONDS},
     {"POST", "/prices/lookup", handle_lookup, ACCESS_PRICES, TAKES(LIST), LARGE_BODY, METRIC_READ_SECONDS},
-    {"PUT", "/products/{id}/price", handle_put_price, ACCESS_WRITE, TAKES(LIST), SMALL_BODY, METRIC_WRITE_SECONDS},
-    {"DELETE", "/products/{id}/price", handle_delete_price, ACCESS_WRITE, TAKES(LIST), 0, METRIC_WRITE_SECONDS},
-    {"PATCH", "/prices", handle_bulk_write, ACCESS_WRITE, TAKES(LIST) | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS},
+    {"PUT", "/products/{id}/price", handle_put_price, ACCESS_WRITE, GUARDED, SMALL_BODY, METRIC_WRITE_SECONDS},
+    {"DELETE", "/products/{id}/price", handle_delete_price, ACCESS_WRITE, GUARDED, 0, METRIC_WRITE_SECONDS},
+    {"PATCH", "/prices", handle_bulk_write, ACCESS_WRITE, GUARDED | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS},
     {"POST", "/prices/warm", handle_warm, ACCESS_WRITE, TAKES(LIST), LARGE_BODY, METRIC_OTHER_SECONDS},
-    {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, TAKES(LIST), 0, METRIC_OTHER_SECONDS},
+    {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, WRITING, 0, METRIC_OTHER_SECONDS},
     {"GET", "/prices", handle_listing, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
     {"GET", "/prices/table", handle_table, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
     {"GET", "/products/{id}/price/history", handle_history, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},

@@ -30,6 +30,7 @@
     X(UNKNOWN_CURRENCY, 422, "unknown_currency", "The currency is not in ISO 4217") \
     X(CURRENCY_REQUIRED, 422, "currency_required", "A new price needs a currency") \
     X(INVALID_SALE, 422, "invalid_sale", "A sale is not valid") \
+    X(MOVE_TOO_LARGE, 422, "price_move_too_large", "A price would move too far") \
     X(KEY_REUSED, 422, "idempotency_key_reused", "The idempotency key belongs to another request") \
     X(HEADERS_TOO_LARGE, 431, "headers_too_large", "The headers are too large") \
     X(UNAVAILABLE, 503, "store_unavailable", "A store is out of reach") \

@@ -9,7 +9,8 @@
 
 enum { REQUEST_ID_MAX = 64 };
 
-const char *const param_names[PARAM_COUNT] = {"list", "sales", "dry_run", "batch", "after", "limit", "wait"};
+const char *const param_names[PARAM_COUNT] = {"list",  "sales", "dry_run",  "batch", "after",
+                                              "limit", "wait",  "max_move", "force", "reason"};
 
 GStringChunk *request_texts(struct request *request) {
     if (!request->texts)

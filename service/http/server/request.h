@@ -33,6 +33,9 @@ enum param {
     PARAM_AFTER,
     PARAM_LIMIT,
     PARAM_WAIT,
+    PARAM_MAX_MOVE,
+    PARAM_FORCE,
+    PARAM_REASON,
     PARAM_COUNT
 };
 

@@ -42,7 +42,8 @@ void page_take_change(void *context, const struct db_row *row) {
         return;
     page->cursor = change_cursor(row);
     char storage[KEY_SIZE];
-    struct price_change change = {.author = {row->cells[SOURCE], row->cells[ACTOR], row->cells[BATCH]}};
+    struct price_change change = {.author = {row->cells[SOURCE], row->cells[ACTOR], row->cells[BATCH],
+                                             row->cells[REASON], sql_number(row, FORCED)}};
     if (sql_key(row, KEY, &change.key, storage) && sql_price(row, NEW, &change.after) &&
         sql_price(row, OLD, &change.before)) {
         page->count++;

@@ -12,10 +12,11 @@
 
 #define SELECT_CHANGES                                                                                    \
     "SELECT nonce, price_list, product_id, revision, changed_at_ms, new_currency, new_price, new_sales, " \
-    "old_version, old_updated_at_ms, old_currency, old_price, old_sales, source, actor, batch "           \
+    "old_version, old_updated_at_ms, old_currency, old_price, old_sales, source, actor, batch, reason, "  \
+    "forced "                                                                                             \
     "FROM price_changes "
 
-enum change_column { NONCE, KEY, NEW = 3, OLD = 8, SOURCE = 13, ACTOR, BATCH };
+enum change_column { NONCE, KEY, NEW = 3, OLD = 8, SOURCE = 13, ACTOR, BATCH, REASON, FORCED };
 
 struct page_query {
     struct page *page;

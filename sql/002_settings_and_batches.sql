@@ -23,3 +23,13 @@ SET @add_columns = IF(
         ADD currencies MEDIUMBLOB');
 PREPARE add_columns FROM @add_columns;
 EXECUTE add_columns;
+
+-- Why a change was made, and whether it was told to pass the guards. Both servers add columns at the end of a
+-- table without copying it.
+SET @add_columns = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'price_changes' AND column_name = 'reason'),
+    'DO 0',
+    'ALTER TABLE price_changes ADD reason VARBINARY(200), ADD forced BOOLEAN NOT NULL DEFAULT FALSE');
+PREPARE add_columns FROM @add_columns;
+EXECUTE add_columns;
