@@ -1,4 +1,5 @@
-// Times `priced import` into an empty database, against the very statements that it causes, sent bare.
+// Times `priced import` into an empty database, against the very statements that it causes, sent bare. Then
+// times an import that changes nothing, against a bare scan of the table.
 #include <mysql.h>
 
 #include "bench/command.h"
@@ -17,6 +18,48 @@ static void expect_imported(const struct catalogue *catalogue, int rows) {
     for (const char *const *table = LIST("prices", "price_states", "price_changes"); *table; table++)
         expect(db_number(catalogue->db, "SELECT COUNT(*) FROM %s WHERE product_id NOT IN ('', 'first')",
                          *table) == rows);
+}
+
+// The median seconds that MySQL takes to stream the table to a client.
+static double scan_bare(const struct bench *bench, const struct catalogue *catalogue, int rows) {
+    MYSQL *mysql = load_connect(catalogue);
+    double *seconds = scope_alloc((size_t)bench->rounds * sizeof *seconds);
+    for (int round = 0; round < bench->rounds; round++) {
+        double began = seconds_now();
+        expect(mysql_query(mysql, "SELECT * FROM price_states") == 0);
+        MYSQL_RES *result = mysql_use_result(mysql);
+        int count = 0;
+        while (mysql_fetch_row(result))
+            count++;
+        mysql_free_result(result);
+        seconds[round] = seconds_now() - began;
+        expect(count >= rows);
+    }
+    return median(seconds, (size_t)bench->rounds);
+}
+
+// Imports a file that the list has already, and returns the time as a number of bare scans.
+static double import_unchanged(const struct bench *bench, const char *file, int rows) {
+    size_t mark = scope_mark();
+    struct catalogue *catalogue = catalogue_new(bench, 0, NUMERIC_IDS);
+    struct instance *priced = serve_settled(bench, catalogue);
+    command_run(priced, LIST("import", file));
+    double *times = scope_alloc((size_t)bench->rounds * sizeof *times);
+    double peak_mb = 0;
+    for (int round = 0; round < bench->rounds; round++) {
+        struct timed again = command_run(priced, LIST("import", file));
+        expect_contains(again.out, fmt("0 created, 0 updated, %d unchanged", rows));
+        times[round] = again.seconds;
+        peak_mb = MAX(peak_mb, again.peak_mb);
+    }
+    double seconds = median(times, (size_t)bench->rounds);
+    double scan = scan_bare(bench, catalogue, rows);
+    scope_release(mark);
+    report_line(bench->report, fmt("| import of %s unchanged rows (median) | %.1f | %s | %.0f |", thousands(rows),
+                                   seconds, thousands(rows / seconds), peak_mb));
+    report_line(bench->report,
+                fmt("| a bare scan of the table (median) | %.2f | %s | |", scan, thousands(rows / scan)));
+    return seconds / scan;
 }
 
 static struct timed import_into_new_database(const struct bench *bench, const char *file, int rows) {
@@ -82,7 +125,9 @@ void bench_import(struct bench *bench) {
     double bare = send_bare(bench, file, rows);
     report_line(bench->report,
                 fmt("| the same SQL, sent bare | %.1f | %s | |", bare, thousands(rows / bare)));
+    double scans = import_unchanged(bench, file, rows);
 
+    report_ratio(bench->report, "time of an unchanged import ÷ a bare scan", scans);
     report_ratio(bench->report, "import ÷ the same SQL sent bare", bare / whole.seconds);
     report_ratio(bench->report,
                  fmt("import, time a row: %s rows ÷ %s", thousands(rows), thousands(rows / 10.0)),
