@@ -76,9 +76,11 @@ static enum edit_outcome outcome_of(const cJSON *error) {
     } codes[] = {{"precondition_failed", EDIT_CONDITION_FAILED},
                  {"price_move_too_large", (enum edit_outcome)99},
                  {"currency_required", EDIT_NEEDS_CURRENCY},
-                 {"invalid_field", EDIT_NEEDS_PRICE},
+                 
                  {"too_many_decimals", EDIT_TOO_PRECISE},
                  {"sales_in_old_currency", EDIT_SALES_IN_OLD_CURRENCY}};
+    if (strcmp(field_text(error, "code"), "invalid_field") == 0 && g_str_has_suffix(field_text(error, "pointer"), "/regular_price"))
+        return EDIT_NEEDS_PRICE;
     for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
         if (strcmp(field_text(error, "code"), codes[i].code) == 0)
             return codes[i].outcome;

@@ -8,7 +8,7 @@ enum { MOST_NAMED = 20, MOST_SOUGHT = 200, SHORT_PAGE = 250 };
 
 struct search {
     struct import *import;
-    GHashTable *rows; /* from the folded id of a new product to its struct plan_row */
+    GHashTable *rows; /* a set of the new products' struct plan_row, by their folded ids */
     GString *after;
     unsigned lines;
 };
@@ -19,6 +19,18 @@ static char *fold(const char *id) {
                               : g_utf8_casefold(trimmed.text, (gssize)trimmed.length);
 }
 
+/* The folded ids are not kept, since there may be a million. */
+static guint hash_row(const void *row) {
+    g_autofree char *folded = fold(((const struct plan_row *)row)->id);
+    return g_str_hash(folded);
+}
+
+static gboolean rows_are_similar(const void *left, const void *right) {
+    g_autofree char *a = fold(((const struct plan_row *)left)->id);
+    g_autofree char *b = fold(((const struct plan_row *)right)->id);
+    return strcmp(a, b) == 0;
+}
+
 static int compare_with_row(const void *id, const void *row) {
     return strcmp(id, ((const struct plan_row *)row)->id);
 }
@@ -26,12 +38,11 @@ static int compare_with_row(const void *id, const void *row) {
 /* A file that has both spellings means two products. */
 static void compare(struct search *search, const char *id) {
     struct import *import = search->import;
-    g_autofree char *folded = fold(id);
-    const struct plan_row *row = g_hash_table_lookup(search->rows, folded);
+    const struct plan_row *row = g_hash_table_lookup(search->rows, &(struct plan_row){.id = id});
     const GArray *rows = import->plan.rows;
     if (!row || bsearch(id, rows->data, rows->len, sizeof *row, compare_with_row))
         return;
-    g_hash_table_remove(search->rows, folded);
+    g_hash_table_remove(search->rows, row);
     if (import->similar_ids++ < MOST_NAMED)
         report_add(import->plan.report, FINDING_NOTE, row->line,
                    "\"%s\" is not in the list, but \"%s\" is. Ids that differ in case or outer spaces are "
@@ -68,8 +79,8 @@ static bool skip_to_next_spelling(struct search *search) {
     g_autofree char *next = NULL;
     GHashTableIter each;
     g_hash_table_iter_init(&each, search->rows);
-    for (void *folded; g_hash_table_iter_next(&each, &folded, NULL);) {
-        g_autofree char *spelling = g_strdup(folded);
+    for (void *row; g_hash_table_iter_next(&each, &row, NULL);) {
+        g_autofree char *spelling = fold(((const struct plan_row *)row)->id);
         if (*spelling && spell_after(spelling, search->after->str) && (!next || strcmp(spelling, next) < 0)) {
             g_free(next);
             next = g_steal_pointer(&spelling);
@@ -80,7 +91,8 @@ static bool skip_to_next_spelling(struct search *search) {
     return next != NULL;
 }
 
-static gboolean has_other_letters(void *folded, G_GNUC_UNUSED void *row, G_GNUC_UNUSED void *context) {
+static gboolean has_other_letters(void *row, G_GNUC_UNUSED void *value, G_GNUC_UNUSED void *context) {
+    g_autofree char *folded = fold(((const struct plan_row *)row)->id);
     for (const char *at = folded; *at; at = g_utf8_next_char(at))
         if ((guchar)*at > 127 && g_unichar_islower(g_utf8_get_char(at)))
             return TRUE;
@@ -106,13 +118,13 @@ bool similar_ids_report(struct import *import, const GArray *new_rows, const GPt
                         const struct import_transport *transport) {
     if (new_rows->len == 0 || (others && others->len == 0))
         return true;
-    g_autoptr(GHashTable) rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) rows = g_hash_table_new(hash_row, rows_are_similar);
     g_autoptr(GString) after = g_string_new(NULL);
     struct search search = {import, rows, after, 0};
     for (size_t i = 0; i < new_rows->len; i++) {
         struct plan_row *row =
             &g_array_index(import->plan.rows, struct plan_row, g_array_index(new_rows, guint, i));
-        g_hash_table_insert(rows, fold(row->id), row);
+        g_hash_table_add(rows, row);
     }
     for (size_t i = 0; others && i < others->len; i++)
         compare(&search, others->pdata[i]);

@@ -74,7 +74,7 @@ static struct timed import_into_new_database(const struct bench *bench, const ch
 }
 
 // Imports the file with MySQL's general log on, and puts the tables back as they were. Returns every
-// statement of the connections that committed.
+// statement of the connections that committed, but for the check of whether the server is a replica.
 static char **record_import(const struct bench *bench, const struct catalogue *empty, const char *file) {
     struct instance *priced = serve_settled(bench, empty);
     int64_t head = db_number(empty->db, "SELECT head FROM prices_revision");
@@ -91,7 +91,8 @@ static char **record_import(const struct bench *bench, const struct catalogue *e
                             "WHERE argument LIKE '/* commit */%%'");
     const char *log = db_query(empty->db,
                                "SELECT CONCAT(argument, '" SEPARATOR "') FROM mysql.general_log "
-                               "WHERE command_type = 'Query' AND thread_id IN (%s)",
+                               "WHERE command_type = 'Query' AND thread_id IN (%s) "
+"AND argument NOT LIKE 'SHOW %%'",
                                threads);
     return scope_own(g_strsplit(log, SEPARATOR, -1), (GDestroyNotify)g_strfreev);
 }
