@@ -47,7 +47,8 @@ static bool next_part(void *context, struct exchange *exchange) {
     struct import_part *part = import_parts_next(upload->parts);
     if (!part)
         return false;
-    g_string_printf(upload->path, "/prices?batch=%s", part->batch);
+    g_string_printf(upload->path, "/prices?batch=%s&max_move=", part->batch);
+    money_append(upload->path, part->max_move, MONEY_DECIMALS);
     bool has_versions = false;
     g_string_assign(upload->body, "{\"prices\":[");
     for (size_t i = 0; i < part->count; i++) {
@@ -74,12 +75,13 @@ static enum edit_outcome outcome_of(const cJSON *error) {
         const char *code;
         enum edit_outcome outcome;
     } codes[] = {{"precondition_failed", EDIT_CONDITION_FAILED},
-                 {"price_move_too_large", (enum edit_outcome)99},
+                 {"price_move_too_large", EDIT_MOVE_TOO_LARGE},
                  {"currency_required", EDIT_NEEDS_CURRENCY},
-                 
+
                  {"too_many_decimals", EDIT_TOO_PRECISE},
                  {"sales_in_old_currency", EDIT_SALES_IN_OLD_CURRENCY}};
-    if (strcmp(field_text(error, "code"), "invalid_field") == 0 && g_str_has_suffix(field_text(error, "pointer"), "/regular_price"))
+    if (strcmp(field_text(error, "code"), "invalid_field") == 0 &&
+        g_str_has_suffix(field_text(error, "pointer"), "/regular_price"))
         return EDIT_NEEDS_PRICE;
     for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
         if (strcmp(field_text(error, "code"), codes[i].code) == 0)

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_OTHERS_KEPT = 100000, SAMPLE_ROWS = 200, FEWEST_MATCHES = 10 };
+enum { MOST_OTHERS_KEPT = 100000, SAMPLE_ROWS = 200, FEWEST_MATCHES = 10, DELETES_NAMED = 10 };
 
 struct check {
     struct import *import;
@@ -75,14 +75,15 @@ static void check_product(void *context, size_t row, const struct product *produ
 
     if (!current->currency && import->options->update_only) {
         import->not_in_list++;
-    } else if (edit_rejects(&edit) && edit.outcome != (enum edit_outcome)99) {
+    } else if (edit_rejects(&edit) && edit.outcome != EDIT_MOVE_TOO_LARGE) {
         product_edit_reject(import, product, edit.outcome, NULL);
     } else if (!sign_fits(import, product, &edit)) {
         return;
     } else if (edit.outcome == EDIT_UNCHANGED && !edited) {
         import->tally.unchanged++;
     } else {
-        guards_judge_edit(&import->guards, &edit, product->id, product->line);
+        if (edit.outcome == EDIT_MOVE_TOO_LARGE)
+            guards_add_edit(&import->guards, &edit, product->id, product->line);
         import->differs[row] = true;
         import->tally.created += !current->currency;
         import->tally.updated += current->currency != NULL;
@@ -126,6 +127,9 @@ static void conclude_deletes(struct check *check) {
     g_array_sort(import->deletes, compare_missing);
     import->tally.deleted = import->deletes->len;
     guards_judge_deletes(&import->guards, import->deletes->len, check->listed);
+    for (size_t i = 0; i < MIN(import->guards.deletes, DELETES_NAMED); i++)
+        report_note(import->plan.report, "\"%s\" would be deleted",
+                    g_array_index(import->deletes, struct missing, i).id);
     if (import->plan.lost_ids && import->kept)
         report_note(import->plan.report,
                     "Deleting nothing: a row was left out whose id is not known, and it may be that of any "

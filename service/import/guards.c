@@ -7,14 +7,15 @@ enum { WORST_SHOWN = 10, FEW_DELETES = 10, REASON_LONGEST = 200 };
 
 bool guards_init(struct guards *guards, const struct import_options *options, struct import_report *report) {
     *guards = (struct guards){.force = options->force, .worst = preview_new(WORST_SHOWN)};
-    const char *factor = options->max_move ? options->max_move : "5";
-    if (money_parse(factor, strlen(factor), &guards->max_move) != MONEY_OK || guards->max_move <= 10000) {
+    if (!guard_parse_factor(options->max_move ? options->max_move : "5", &guards->max_move)) {
         report_error(report, "--max-move takes a number above 1, such as 1.5 or 10");
         return false;
     }
     if (options->reason &&
-        (strlen(options->reason) > REASON_LONGEST || !g_utf8_validate(options->reason, -1, NULL))) {
-        report_error(report, "--reason takes up to %d bytes of UTF-8", REASON_LONGEST);
+        (strlen(options->reason) > REASON_LONGEST || !g_utf8_validate(options->reason, -1, NULL) ||
+         g_regex_match_simple("\\p{Cc}", options->reason, 0, 0))) {
+        report_error(report, "--reason takes up to %d bytes of UTF-8, without control characters",
+                     REASON_LONGEST);
         return false;
     }
     return true;
@@ -24,14 +25,12 @@ void guards_clear(struct guards *guards) {
     g_clear_pointer(&guards->worst, preview_free);
 }
 
-void guards_judge_edit(struct guards *guards, const struct edit *edit, const char *id, unsigned line) {
-    bool other_currency = edit->before.currency && edit->before.currency != edit->after.currency;
-    if (guards->force || (!other_currency && edit->outcome != (enum edit_outcome)99))
-        return;
-    guards->currencies += other_currency;
-    guards->moves += !other_currency;
-    preview_add(guards->worst,
-                (struct move){.id = id, .line = line, .before = edit->before, .after = edit->after});
+void guards_add_edit(struct guards *guards, const struct edit *edit, const char *id, unsigned line) {
+    struct guard_verdict verdict = guard_judge(&edit->before, &edit->after, guards->max_move);
+    guards->zeros += verdict.fault == GUARD_ZERO;
+    guards->moves += verdict.fault == GUARD_TOO_FAR;
+    guards->currencies += verdict.fault == GUARD_OTHER_CURRENCY;
+    preview_add(guards->worst, (struct move){id, line, edit->before, edit->after, .verdict = verdict});
 }
 
 /* A tenth of a short list is too few to go by. */
@@ -43,7 +42,7 @@ void guards_judge_deletes(struct guards *guards, uint64_t deletes, uint64_t list
 }
 
 bool guards_stop(const struct guards *guards) {
-    return guards->moves || guards->currencies || guards->deletes || guards->likely_list;
+    return guards->zeros || guards->moves || guards->currencies || guards->deletes || guards->likely_list;
 }
 
 static void report_move(void *item, void *report) {
@@ -66,10 +65,14 @@ static char *spell_factor(money factor) {
 bool guards_report(const struct guards *guards, struct import_report *report) {
     g_sequence_foreach(guards->worst->moves, report_move, report);
     g_autofree char *factor = spell_factor(guards->max_move);
+    if (guards->zeros)
+        report_error(report, "%" PRIu64 " of the prices would be zero. If that is meant, give --force",
+                     guards->zeros);
     if (guards->moves)
         report_error(report,
-                     "%" PRIu64 " of the prices would be zero, or move more than %s times. If that is meant, "
-                     "give --force; --max-move N allows a larger move, but no zero",
+                     "%" PRIu64
+                     " of the prices would move more than %s times. If that is meant, give --force or a "
+                     "higher --max-move",
                      guards->moves, factor);
     if (guards->currencies)
         report_error(report,
@@ -92,6 +95,7 @@ bool guards_report(const struct guards *guards, struct import_report *report) {
 
 cJSON *guards_to_json(const struct guards *guards, const char *list) {
     cJSON *object = cJSON_CreateObject();
+    cJSON_AddNumberToObject(object, "zeros", (double)guards->zeros);
     cJSON_AddNumberToObject(object, "moves", (double)guards->moves);
     cJSON_AddNumberToObject(object, "currencies", (double)guards->currencies);
     cJSON_AddNumberToObject(object, "deletes", (double)guards->deletes);

@@ -9,8 +9,7 @@ struct guards {
     money max_move;
     bool force;
 
-    uint64_t moves;      /* products whose price would be zero, or move more than `max_move` times */
-    uint64_t currencies; /* products that would change their currency */
+    uint64_t zeros, moves, currencies; /* products, by their guard_fault */
     struct preview *worst;
     uint64_t deletes, listed; /* set if --delete-missing would remove too much of the list */
     const char *likely_list;  /* set if the file looks meant for this other list */
@@ -21,8 +20,8 @@ G_GNUC_WARN_UNUSED_RESULT bool guards_init(struct guards *guards, const struct i
                                            struct import_report *report);
 void guards_clear(struct guards *guards);
 
-/* Judges an edit that has been decided with `max_move`. */
-void guards_judge_edit(struct guards *guards, const struct edit *edit, const char *id, unsigned line);
+/* Counts an edit whose outcome is EDIT_MOVE_TOO_LARGE. */
+void guards_add_edit(struct guards *guards, const struct edit *edit, const char *id, unsigned line);
 
 void guards_judge_deletes(struct guards *guards, uint64_t deletes, uint64_t listed);
 

@@ -95,7 +95,7 @@ static void report_rejection(struct import *import, const struct edit *edit, siz
     }
     struct product product;
     plan_take_product(&import->plan, &row, &product);
-    if (edit->outcome != (enum edit_outcome)99) {
+    if (edit->outcome != EDIT_MOVE_TOO_LARGE) {
         product_edit_reject(import, &product, edit->outcome, NULL);
         return;
     }

@@ -8,6 +8,7 @@ struct edit product_edit(const struct import *import, const struct product *prod
                          .sales = import->plan.sets_sales ? sales->str : NULL,
                          .currency = product->currency_hint.currency,
                          .list_currency = import->options->list_currency,
+                         .max_move = import->guards.force ? 0 : import->guards.max_move,
                          .has_if_version = product->has_version,
                          .if_version = product->version};
 }

@@ -39,7 +39,7 @@ struct import_parts;
 struct import_part *import_parts_next(struct import_parts *parts);
 
 /* Hands back a part with its result, in any order. A part whose write failed is not handed back. */
-void import_parts_end(struct import_parts *parts, struct import_part *part);
+void import_parts_end(struct import_parts *parts, struct import_part *write);
 
 /* Each call returns false if it failed; the caller of the importer keeps the reason. */
 struct import_transport {

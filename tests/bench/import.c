@@ -55,8 +55,8 @@ static double import_unchanged(const struct bench *bench, const char *file, int 
     double seconds = median(times, (size_t)bench->rounds);
     double scan = scan_bare(bench, catalogue, rows);
     scope_release(mark);
-    report_line(bench->report, fmt("| import of %s unchanged rows (median) | %.1f | %s | %.0f |", thousands(rows),
-                                   seconds, thousands(rows / seconds), peak_mb));
+    report_line(bench->report, fmt("| import of %s unchanged rows (median) | %.1f | %s | %.0f |",
+                                   thousands(rows), seconds, thousands(rows / seconds), peak_mb));
     report_line(bench->report,
                 fmt("| a bare scan of the table (median) | %.2f | %s | |", scan, thousands(rows / scan)));
     return seconds / scan;
@@ -92,7 +92,7 @@ static char **record_import(const struct bench *bench, const struct catalogue *e
     const char *log = db_query(empty->db,
                                "SELECT CONCAT(argument, '" SEPARATOR "') FROM mysql.general_log "
                                "WHERE command_type = 'Query' AND thread_id IN (%s) "
-"AND argument NOT LIKE 'SHOW %%'",
+                               "AND argument NOT LIKE 'SHOW %%'",
                                threads);
     return scope_own(g_strsplit(log, SEPARATOR, -1), (GDestroyNotify)g_strfreev);
 }

@@ -17,10 +17,11 @@ TEST(a_zero_or_a_large_move_stops_the_whole_file) {
     import(desk, 0, base, NULL);
     const char *said = expect_stop(desk, "sku,price\na,11\nb,200\nc,3000\n", NULL);
     expect_contains(said, "line 4: \"c\" would go from 30.00 EUR to 3000.00 EUR\nline 3: \"b\"");
-    expect_contains(said, "2 of the prices would be zero, or move more than 5 times");
+    expect_contains(said, "2 of the prices would move more than 5 times");
     expect_contains(said, "--force");
     expect_stop(desk, "sku,price\na,1.99\n", LIST("--skip-bad-rows"));
-    expect_stop(desk, "sku,price\na,0\n", LIST("--max-move=1000"));
+    expect_contains(expect_stop(desk, "sku,price\na,0\n", LIST("--max-move=1000")),
+                    "1 of the prices would be zero");
     expect_stop(desk, "sku,price\nnew,0\n", NULL);
     expect_stop(desk, "sku,price,sale price\na,10,1\n", NULL);
     expect_contains(expect_stop(desk, "sku,price\na,16\n", LIST("--max-move=1.5")), "than 1.5 times");
@@ -37,12 +38,12 @@ TEST(the_summary_tells_a_guard_from_a_bad_file_and_has_the_worst_rows) {
     struct desk desk = desk_start();
     import(desk, 0, catalogue(30, "10"), NULL);
     const char *json = import(desk, 1, catalogue(30, "1000"), LIST("--json")).out;
-    expect_contains(json, "\"result\":\"guarded\",\"guards\":{\"moves\":30,");
+    expect_contains(json, "\"result\":\"guarded\",\"guards\":{\"zeros\":0,\"moves\":30,");
     expect_contains(json, "\"flag\":\"--force\",\"worst\":[{\"product_id\":\"p00000\"");
     expect_lacks(json, "p00010");
     expect_contains(import(desk, 1, "sku,price\na,ten\n", LIST("--json", "--force")).out,
                     "\"result\":\"refused\"");
-    for (const char *const *flag = LIST("--max-move=1", "--max-move=five", "--reason=\xff",
+    for (const char *const *flag = LIST("--max-move=1", "--max-move=five", "--reason=a\nb", "--reason=\xff",
                                         fmt("--reason=%s", repeated("x", 201)));
          *flag; flag++)
         import(desk, 2, base, LIST(*flag));
@@ -79,7 +80,7 @@ TEST(delete_missing_may_not_remove_much_of_a_list) {
     expect_stop(desk, catalogue(0, "5"), flags);
     expect_contains(import(desk, 0, catalogue(180, "5"), flags).out, "20 deleted");
     import(desk, 0, catalogue(6, "5"), LIST("--delete-missing", "--force"));
-    expect_stop(desk, catalogue(2, "5"), flags);
+    expect_contains(expect_stop(desk, catalogue(2, "5"), flags), "\"p00005\" would be deleted");
     import(desk, 0, catalogue(3, "5"), flags);
     assert_int_equal(count_prices(desk), 3);
 }

@@ -164,14 +164,14 @@ TEST(a_dry_run_shows_the_largest_moves_first_and_writes_nothing) {
     import(desk, 0, "sku,price\na,100\nb,100\nc,100\nd,100\n", NULL);
     const char *csv = "sku,price\na,101\nb,10\nc,300\nd,100\ne,1\n";
     expect_text(
-        import(desk, 0, csv, LIST("--dry-run")).out,
+        import(desk, 0, csv, LIST("--dry-run", "--max-move=10")).out,
         "PRODUCT  MOVE     OLD         NEW\n"
         "b        -90.0%   100.00 CNY  10.00 CNY\n"
         "c        +200.0%  100.00 CNY  300.00 CNY\n"
         "a        +1.0%    100.00 CNY  101.00 CNY\n"
         "e        new      -           1.00 CNY\n"
         "Dry run, nothing written: 1 created, 3 updated, 1 unchanged; 0 rows skipped for having no price.\n");
-    const char *json = import(desk, 0, csv, LIST("--dry-run", "--json", "--show=1")).out;
+    const char *json = import(desk, 0, csv, LIST("--dry-run", "--json", "--show=1", "--force")).out;
     expect_contains(json, "\"changes\":[{\"product_id\":\"b\"");
     expect_lacks(json, "\"c\"");
     assert_int_equal(count_changes(desk), 4);
@@ -257,7 +257,7 @@ TEST(an_export_imports_back_unchanged_and_holds_no_formula) {
     expect_contains(import(desk, 0, csv, NULL).out, "0 created, 0 updated, 16 unchanged");
 
     struct desk other = desk_start();
-    import(other, 0, csv, NULL);
+    import(other, 0, csv, LIST("--force"));
     expect_text(stored(other), before);
 }
 

@@ -4,7 +4,7 @@
 
 struct list {
     struct import_report report; // first, so that add_finding() can reach the rest
-    GTree *ids;               // as keys
+    GTree *ids;                  // as keys
     const char *notes;
     size_t pages, lines;
 };
