@@ -1,5 +1,6 @@
 #include "import/cell.h"
 
+#include "import/vocabulary.h"
 #include "price/key.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -93,15 +94,31 @@ bool cell_is(struct cell cell, const char *word) {
 }
 
 static bool is_any(struct cell cell, const char *const *words) {
-    for (; *words; words++)
-        if (cell_is(cell, *words))
+    cell = cell_trim(cell);
+    for (; *words && cell.length > 0; words++)
+        if ((**words | 0x20) == (*cell.text | 0x20) && cell_is(cell, *words))
             return true;
     return false;
 }
 
 bool cell_is_blank(struct cell cell) {
-    return digits_at(cell) == 0 &&
-           is_any(cell, WORDS("", "-", "–", "—", "NULL", "\\N", "N/A", "NA", "None", "NaN"));
+    cell = cell_trim(cell);
+    return cell.length == 0 || is_any(cell, WORDS("-", "–", "—", "NULL", "\\N", "N/A", "NA", "None", "NaN"));
+}
+
+bool cell_parse_switch(struct cell cell, bool *on) {
+    enum { LONGEST_SWITCH = 12 };
+    cell = cell_trim(cell);
+    if (cell.length > LONGEST_SWITCH || (cell.length > 1 && g_ascii_isdigit(*cell.text)) ||
+        !g_utf8_validate_len(cell.text, cell.length, NULL))
+        return false;
+    char key[LONGEST_SWITCH * 2 + 3] = " ";
+    char *end = key + 1;
+    for (const char *at = cell.text; at < cell.text + cell.length; at = g_utf8_next_char(at))
+        end += g_unichar_to_utf8(*at == ' ' ? '_' : g_unichar_tolower(g_utf8_get_char(at)), end);
+    *end = ' ';
+    *on = strstr(words_for_on, key) != NULL;
+    return *on || strstr(words_for_off, key);
 }
 
 static bool names_a_sum(struct cell cell) {
@@ -296,15 +313,31 @@ static struct cell from_fullwidth(struct cell cell, char storage[static LONGEST_
     return (struct cell){storage, length};
 }
 
+/* 1.29950E+03 shows its cents. 1.30E+03 may have been rounded from it. */
+static const char *parse_scientific(struct cell cell, size_t mantissa, struct amount *amount) {
+    static const char rounded[] =
+        "is in scientific notation, which drops digits; format the column as a number";
+    g_autofree char *text = g_strndup(cell.text, cell.length);
+    guint64 exponent;
+    if (digits_at(cell) != 1 || (text[1] != '.' && text[1] != ',') ||
+        !g_ascii_string_to_unsigned(text + mantissa + 2, 10, 0, MONEY_WHOLE_DIGITS, &exponent, NULL) ||
+        digits_at(after(cell, 2)) != mantissa - 2 || mantissa - 2 < exponent + 2)
+        return rounded;
+    amount->mark = text[1];
+    text[1] = '.';
+    return money_parse_number(text, &amount->value) == MONEY_OK ? NULL : rounded;
+}
+
 const char *cell_parse_amount(struct cell cell, struct amount *amount) {
     *amount = (struct amount){0};
-    char storage[LONGEST_AMOUNT];
+    char storage[LONGEST_AMOUNT] = "";
     cell = cell_trim(cell);
     if (cell.length > LONGEST_AMOUNT)
         return not_an_amount;
     cell = from_fullwidth(cell, storage);
-    if (memmem(cell.text, cell.length, "E+", 2))
-        return "is in scientific notation, which drops digits; format the column as a number";
+    const char *exponent = memmem(cell.text, cell.length, "E+", 2);
+    if (exponent)
+        return parse_scientific(cell, (size_t)(exponent - cell.text), amount);
     size_t start = 0;
     size_t end = cell.length;
     while (start < end && !g_ascii_isdigit(cell.text[start]))
@@ -319,7 +352,8 @@ const char *cell_parse_amount(struct cell cell, struct amount *amount) {
         start--;
 
     struct cell suffix = after(cell, end);
-    size_t no_cents = affix_length(suffix, WORDS(",--", ".--", ",-", ".-", ",–", ".–"), false);
+    size_t no_cents =
+        suffix.length == 0 ? 0 : affix_length(suffix, WORDS(",--", ".--", ",-", ".-", ",–", ".–"), false);
     const char *fault = parse_affix((struct cell){cell.text, start}, &amount->currency_hint);
     if (!fault)
         fault = parse_affix(after(suffix, no_cents), &amount->currency_hint);

@@ -25,6 +25,9 @@ bool cell_is(struct cell cell, const char *word);
 /* Empty, or a database's way of saying so: NULL, N/A, a dash. */
 bool cell_is_blank(struct cell cell);
 
+/* Reads yes, no, 1, 0 and the like. False if the cell is none of them. */
+G_GNUC_WARN_UNUSED_RESULT bool cell_parse_switch(struct cell cell, bool *on);
+
 /* Whether an id must be written after an apostrophe: a spreadsheet would run it, or cell_parse_id() would
  * not give it back. */
 bool cell_id_needs_guard(struct cell id);

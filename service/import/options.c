@@ -25,6 +25,11 @@ static bool parse_date_order(struct import_options *options, const char *text) {
     return options->calendar.order == DATE_DAY_FIRST || is_either(text, "mdy", "month");
 }
 
+static bool parse_zero_sale(struct import_options *options, const char *text) {
+    options->zero_sale = cell_is(cell_of(text), "none") ? ZERO_SALE_NONE : ZERO_SALE_FREE;
+    return is_either(text, "none", "free");
+}
+
 static bool parse_batch(G_GNUC_UNUSED struct import_options *options, const char *text) {
     return text_is_name(text, BATCH_LONGEST);
 }
@@ -43,7 +48,14 @@ const struct import_option import_option_table[] = {
     {"sale-price-column", TEXT(headings[ROLE_SALE_PRICE], "NAME"), "The column of sale prices"},
     {"sale-start-column", TEXT(headings[ROLE_SALE_START], "NAME"), "The column of sale starts"},
     {"sale-end-column", TEXT(headings[ROLE_SALE_END], "NAME"), "The column of sale ends"},
+    {"sale-period-column", TEXT(headings[ROLE_SALE_PERIOD], "NAME"), "The column of sales' START/END"},
+    {"sale-switch-column", TEXT(headings[ROLE_SALE_SWITCH], "NAME"), "The column that turns sales on or off"},
     {"compare-at-column", TEXT(headings[ROLE_FORMER_PRICE], "NAME"), "The column of struck-through prices"},
+    {"ignore-column", FIELD(FILENAME_ARRAY, ignored_columns), "NAME",
+     .help = "Neither read nor judge this column; may be repeated"},
+    {"no-header", FIELD(NONE, no_header), .help = "The file has no headings; columns go by number, from 1"},
+    {"zero-sale", TEXT(zero_sale_name, "none|free"), "Whether a sale price of 0 is no sale, or is meant",
+     parse_zero_sale, "none or free"},
     {"ignore-sales", FIELD(NONE, ignore_sales), .help = "Read no sale columns; products keep their sales"},
     {"where", FIELD(FILENAME_ARRAY, conditions), "COLUMN=VALUE", "Take only these rows; may be repeated"},
     {"decimal-mark", TEXT(decimal_mark_name, "point|comma"), "Settles numbers such as 1,299",

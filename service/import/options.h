@@ -11,25 +11,29 @@ enum role {
     ROLE_PRICE,
     ROLE_CURRENCY,
     ROLE_SALE_PRICE,
+    ROLE_FORMER_PRICE, /* struck through in the shop: if it is higher, the price is a sale */
     ROLE_SALE_START,
     ROLE_SALE_END,
-    ROLE_SALE_PERIOD,  /* START/END in one cell */
-    ROLE_FORMER_PRICE, /* struck through in the shop: if it is higher, the price is a sale */
+    ROLE_SALE_PERIOD, /* START/END in one cell */
+    ROLE_SALE_SWITCH, /* whether the row's sale applies */
     ROLE_LIST,
     ROLE_COUNT
 };
 
 struct import_options {
     /* As given. The texts belong to the caller, and are NULL if they were not given. */
-    gboolean dry_run, ignore_sales, force, update_only, delete_missing, skip_bad_rows;
+    gboolean dry_run, ignore_sales, force, update_only, delete_missing, skip_bad_rows, no_header;
     int shown;
     char *headings[ROLE_COUNT];
     char **conditions; /* each "COLUMN=VALUE" */
+    char **ignored_columns;
+    char *zero_sale_name;
     char *currency_code, *decimal_mark_name, *zone_name, *date_order_name, *encoding, *batch;
     char *max_move, *reason;
 
     /* Derived from those and from the list. */
     char decimal_mark; /* or 0 */
+    enum { ZERO_SALE_UNKNOWN, ZERO_SALE_NONE, ZERO_SALE_FREE } zero_sale;
     struct calendar calendar;
     const char *list;
     const struct currency *currency;      /* that every row must be in, or NULL */

@@ -13,6 +13,7 @@ struct plan_row {
     uint32_t sale;                          /* its place in `sales`, from 1; 0 for none */
     char regular_ambiguous, sale_ambiguous; /* as in struct amount */
     bool has_regular, has_version, bad;
+    bool padded; /* it has empty cells past the headings */
 };
 
 struct plan {
@@ -48,3 +49,12 @@ void plan_clear(struct plan *plan);
 
 /* Reads the product whose rows begin at `*row`, and moves past them. */
 void plan_take_product(struct plan *plan, size_t *row, struct product *product);
+
+/* NULL if the row has no sale. */
+static inline struct sale *plan_sale(const struct plan *plan, const struct plan_row *row) {
+    return row->sale ? &g_array_index(plan->sales, struct sale, row->sale - 1) : NULL;
+}
+
+/* Reports a bad row, which with --skip-bad-rows does not stop the import. */
+#define plan_fault(plan, line, ...) \
+    report_add((plan)->report, (plan)->skips_bad_rows ? FINDING_NOTE : FINDING_FAULT, line, __VA_ARGS__)

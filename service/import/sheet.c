@@ -1,146 +1,192 @@
 #include "import/sheet.h"
 
-#include <csv.h>
 #include <errno.h>
 
-enum { BLOCK_SIZE = 256 * 1024, HEADER_WITHIN_ROWS = 100 };
+enum { HEAD_SIZE = 256 * 1024, HEADER_WITHIN_ROWS = 100, BUFFER_SIZE = 2 * SHEET_LONGEST_ROW };
 
-/* A stray quote, as in 5" disk, is harmless within a line. In a cell that runs on to another line it may be
- * hiding whole rows, so there the quoting must be right. */
-enum { LENIENT = CSV_REPALL_NL, STRICT = CSV_REPALL_NL | CSV_STRICT | CSV_STRICT_FINI };
+static const char open_quote[] =
+    "a cell opens a quote and does not close it; a quote inside quotes is written twice";
 
-/* One pass through libcsv, which is fed a line at a time so that rows know their lines. */
+/* Cuts text into rows. libcsv cannot do this: it either refuses a cell such as `"Classic" mug`, or takes what
+ * follows as quoted. */
 struct scan {
-    struct csv_parser parser;
-    GString *bytes; /* of the cells so far */
-    GArray *cells;
-    unsigned line, row_line;
-    bool in_row, after_return, stopped, malformed;
-    bool (*take)(struct scan *scan, const struct sheet_row *row);
-
-    const struct sheet_reader *reader;
-    unsigned rows, best_score, header_line;
+    const char *at, *end;
+    char delimiter;
+    unsigned line;
+    const char *fault;
+    struct sheet_row row;
+    struct cell *cells;
+    char *bytes, *bytes_end; /* of the cells, and of those so far */
 };
 
 struct cell sheet_cell(const struct sheet_row *row, size_t column) {
     return column < row->count ? row->cells[column] : cell_of("");
 }
 
-static void end_cell(void *text, size_t length, void *context) {
-    struct scan *scan = context;
-    g_string_append_len(scan->bytes, text, (gssize)length);
-    g_string_append_c(scan->bytes, '\0');
-    g_array_append_vals(scan->cells, &(struct cell){.length = length}, 1);
-    csv_set_opts(&scan->parser, LENIENT);
+static bool is_line_end(char byte) {
+    return byte == '\n' || byte == '\r';
 }
 
-static void end_row(G_GNUC_UNUSED int terminator, void *context) {
-    struct scan *scan = context;
-    struct cell *cells = (struct cell *)(void *)scan->cells->data;
-    const char *text = scan->bytes->str;
-    bool empty = true;
-    for (size_t i = 0; i < scan->cells->len; text += cells[i++].length + 1) {
-        cells[i].text = text;
-        empty = empty && cell_trim(cells[i]).length == 0;
+static bool ends_cell(const struct scan *scan, const char *at) {
+    return at == scan->end || *at == scan->delimiter || is_line_end(*at);
+}
+
+static const char *skip_spaces(const struct scan *scan, const char *at) {
+    while (!ends_cell(scan, at) && (*at == ' ' || *at == '\t'))
+        at++;
+    return at;
+}
+
+/* False, having taken nothing, if the quote is not closed at the end of a cell. Within one line such a quote
+ * is only text. Past the line's end nobody can tell where the rows begin, which is a fault. */
+static bool take_quoted(struct scan *scan) {
+    char *out = scan->bytes_end;
+    unsigned lines = 0;
+    const char *at = scan->at + 1;
+    for (; at < scan->end; *out++ = *at++) {
+        if (*at == '"' && (at + 1 == scan->end || at[1] != '"'))
+            break;
+        lines += *at == '\r' || (*at == '\n' && at[-1] != '\r');
+        at += *at == '"';
     }
-    struct sheet_row row = {cells, scan->cells->len, scan->row_line, (char)csv_get_delim(&scan->parser)};
-    if (!empty && !scan->stopped)
-        scan->stopped = !scan->take(scan, &row);
-    g_string_truncate(scan->bytes, 0);
-    g_array_set_size(scan->cells, 0);
-    scan->in_row = false;
+    if (at == scan->end || !ends_cell(scan, skip_spaces(scan, at + 1))) {
+        if (lines > 0 || at == scan->end)
+            scan->fault = open_quote;
+        scan->row.has_stray_quote = true;
+        return false;
+    }
+    scan->at = skip_spaces(scan, at + 1);
+    scan->bytes_end = out;
+    scan->line += lines;
+    scan->row.spans_lines |= lines > 0;
+    return true;
 }
 
-static void scan_begin(struct scan *scan, char delimiter) {
-    csv_init(&scan->parser, LENIENT);
-    csv_set_delim(&scan->parser, (unsigned char)delimiter);
-    csv_set_blk_size(&scan->parser, BLOCK_SIZE);
-    scan->bytes = g_string_new(NULL);
-    scan->cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
-    scan->line = 1;
-}
-
-static void scan_feed(struct scan *scan, struct cell block, bool last) {
-    for (const char *at = block.text, *end = at + block.length; at < end && !scan->stopped;) {
-        const char *stop = at;
-        while (stop < end - 1 && *stop != '\n' && *stop != '\r')
+static void take_cell(struct scan *scan) {
+    char *text = scan->bytes_end;
+    scan->at = skip_spaces(scan, scan->at);
+    if (scan->at == scan->end || *scan->at != '"' || !take_quoted(scan)) {
+        const char *stop = scan->at;
+        while (!ends_cell(scan, stop))
             stop++;
-        size_t length = (size_t)(stop + 1 - at);
-        if (!scan->in_row)
-            scan->row_line = scan->line;
-        scan->in_row = true;
-        if (csv_parse(&scan->parser, at, length, end_cell, end_row, scan) != length)
-            scan->stopped = scan->malformed = true;
-        if (*stop == '\r' || (*stop == '\n' && !(scan->after_return && length == 1))) {
-            scan->line++;
-            csv_set_opts(&scan->parser, scan->in_row ? STRICT : LENIENT);
-        }
-        scan->after_return = *stop == '\r';
-        at += length;
+        size_t length = (size_t)(stop - scan->at);
+        while (length > 0 && (scan->at[length - 1] == ' ' || scan->at[length - 1] == '\t'))
+            length--;
+        scan->bytes_end = mempcpy(text, scan->at, length);
+        scan->at = stop;
     }
-    if (last && !scan->stopped) {
-        csv_set_opts(&scan->parser, STRICT);
-        scan->malformed = csv_fini(&scan->parser, end_cell, end_row, scan) != 0;
-    }
+    scan->cells[scan->row.count++] = (struct cell){text, (size_t)(scan->bytes_end - text)};
+    *scan->bytes_end++ = '\0';
 }
 
-static void scan_end(struct scan *scan) {
-    csv_free(&scan->parser);
-    g_string_free(scan->bytes, TRUE);
-    g_array_unref(scan->cells);
-}
-
-static bool consider_as_header(struct scan *scan, const struct sheet_row *row) {
-    unsigned score = 1 + scan->reader->score(scan->reader->context, row);
-    if (score > scan->best_score) {
-        scan->best_score = score;
-        scan->header_line = row->line;
-    }
-    return ++scan->rows < HEADER_WITHIN_ROWS;
-}
-
-static bool take_from_header(struct scan *scan, const struct sheet_row *row) {
-    return row->line < scan->header_line || scan->reader->take(scan->reader->context, row);
-}
-
-/* Tries each delimiter on the start of the file, and begins `scan` with the one whose header is best. */
-static void scan_choose_delimiter(struct scan *scan, struct cell head, bool last) {
-    char chosen = ',';
-    for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
-        struct scan trial = {.take = consider_as_header, .reader = scan->reader};
-        scan_begin(&trial, *delimiter);
-        scan_feed(&trial, head, last);
-        scan_end(&trial);
-        if (trial.best_score > scan->best_score) {
-            chosen = *delimiter;
-            scan->best_score = trial.best_score;
-            scan->header_line = trial.header_line;
+/* Reads the next row into `scan->row`, or sets `scan->fault`. */
+static void take_row(struct scan *scan) {
+    const char *start = scan->at;
+    scan->row = (struct sheet_row){.cells = scan->cells, .line = scan->line, .delimiter = scan->delimiter};
+    scan->bytes_end = scan->bytes;
+    for (take_cell(scan); scan->at < scan->end && *scan->at == scan->delimiter; take_cell(scan)) {
+        scan->at++;
+        if (scan->row.count == SHEET_MOST_CELLS) {
+            scan->fault = "the row has more than 16,384 cells";
+            return;
         }
     }
-    scan_begin(scan, chosen);
+    if (scan->at - start >= SHEET_LONGEST_ROW - 1)
+        scan->fault = "the row is longer than 4 MiB";
+    scan->row.unterminated = scan->at == scan->end;
+    if (scan->end - scan->at > 1 && scan->at[0] == '\r' && scan->at[1] == '\n')
+        scan->at++;
+    scan->at += !scan->row.unterminated;
+    scan->line++;
 }
 
-static bool read_blocks(const struct sheet_reader *reader, GIOChannel *channel, GError **error) {
+static bool is_empty(const struct sheet_row *row) {
+    for (size_t i = 0; i < row->count; i++)
+        if (cell_trim(row->cells[i]).length > 0)
+            return false;
+    return true;
+}
+
+struct layout {
+    char delimiter;
+    unsigned header_line, score;
+};
+
+/* Where two headers follow each other, as labels and then field names do, the rows go with the second. */
+static struct layout find_header(const struct sheet_reader *reader, struct scan *scan) {
+    struct layout best = {.delimiter = scan->delimiter};
+    for (unsigned rows = 0; scan->at < scan->end && rows < (reader->no_header ? 1 : HEADER_WITHIN_ROWS);) {
+        take_row(scan);
+        if (scan->fault)
+            break;
+        if (is_empty(&scan->row))
+            continue;
+        rows++;
+        unsigned score = reader->score(reader->context, &scan->row);
+        if (best.score == SHEET_BEST_SCORE && score < SHEET_BEST_SCORE)
+            break;
+        if (score > best.score || score == SHEET_BEST_SCORE || rows == 1)
+            best = (struct layout){scan->delimiter, scan->row.line, score};
+    }
+    return best;
+}
+
+/* Tries each delimiter on the start of the file. Among rows of data a comma comes last, as it may be a
+ * decimal mark. */
+static struct layout find_layout(const struct sheet_reader *reader, const struct scan *start) {
+    struct layout best = {0};
+    for (const char *delimiter = reader->no_header ? "\t;|," : ",;\t|"; *delimiter; delimiter++) {
+        struct scan trial = *start;
+        trial.end = trial.at + MIN(trial.end - trial.at, HEAD_SIZE);
+        trial.delimiter = *delimiter;
+        struct layout layout = find_header(reader, &trial);
+        if (!best.delimiter || layout.score > best.score)
+            best = layout;
+    }
+    return best;
+}
+
+/* Moves what is left to the start of the buffer and fills the rest. False at the end of the file. */
+static bool refill(struct scan *scan, char *buffer, GIOChannel *channel, GError **error) {
+    size_t size = (size_t)(scan->end - scan->at);
+    memmove(buffer, scan->at, size);
+    GIOStatus status = G_IO_STATUS_NORMAL;
+    for (gsize length; status == G_IO_STATUS_NORMAL && size + HEAD_SIZE <= BUFFER_SIZE; size += length) {
+        length = 0;
+        status = g_io_channel_read_chars(channel, buffer + size, HEAD_SIZE, &length, error);
+    }
+    scan->at = buffer;
+    scan->end = buffer + size;
+    return status == G_IO_STATUS_NORMAL;
+}
+
+static bool read_rows(const struct sheet_reader *reader, GIOChannel *channel, GError **error) {
     static const char byte_order_mark[] = "\ufeff";
-    g_autofree char *buffer = g_malloc0(BLOCK_SIZE);
-    struct scan scan = {.take = take_from_header, .reader = reader};
-    for (bool first = true, last = false; !last && !scan.stopped; first = false) {
-        struct cell block = {buffer, 0};
-        last =
-            g_io_channel_read_chars(channel, buffer, BLOCK_SIZE, &block.length, error) != G_IO_STATUS_NORMAL;
-        if (first) {
-            size_t skip = g_str_has_prefix(buffer, byte_order_mark) ? sizeof byte_order_mark - 1 : 0;
-            block = (struct cell){buffer + skip, block.length - skip};
-            scan_choose_delimiter(&scan, block, block.length < BLOCK_SIZE / 2);
+    g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+    g_autofree char *bytes = g_malloc(BUFFER_SIZE + 1);
+    g_autofree struct cell *cells = g_new(struct cell, SHEET_MOST_CELLS);
+    struct scan scan = {buffer, buffer, .line = 1, .cells = cells, .bytes = bytes};
+    bool more = refill(&scan, buffer, channel, error);
+    if (scan.end - scan.at >= 3 && memcmp(scan.at, byte_order_mark, 3) == 0)
+        scan.at += 3;
+    struct layout layout = find_layout(reader, &scan);
+    scan.delimiter = layout.delimiter;
+
+    bool going = !*error;
+    while (going && scan.at < scan.end) {
+        take_row(&scan);
+        going = !scan.fault && (scan.row.line < layout.header_line || is_empty(&scan.row) ||
+                                reader->take(reader->context, &scan.row));
+        /* The buffer always holds the whole of the next row, unless that is too long. */
+        if (going && more && scan.end - scan.at < SHEET_LONGEST_ROW) {
+            more = refill(&scan, buffer, channel, error);
+            going = !*error;
         }
-        if (!*error)
-            scan_feed(&scan, block, last);
     }
-    scan_end(&scan);
-    if (scan.malformed)
-        report_add(reader->report, FINDING_ERROR, scan.row_line,
-                   "a cell opens a quote and does not close it; a quote inside quotes is written twice");
-    return !*error && !scan.stopped && !scan.malformed;
+    if (scan.fault)
+        report_add(reader->report, FINDING_ERROR, scan.row.line, "%s", scan.fault);
+
+    return going;
 }
 
 /* GLib's channels convert a stream's encoding, but read only from descriptors. This one reads a FILE. */
@@ -169,6 +215,7 @@ bool sheet_read(const struct sheet_reader *reader) {
     g_io_channel_init(channel);
     channel->funcs = &functions;
     channel->is_readable = TRUE;
+    g_io_channel_set_buffer_size(channel, HEAD_SIZE);
     source->file = reader->file;
 
     /* UTF-8 is not converted, since that would refuse bad bytes in columns that are never used. */
@@ -176,7 +223,7 @@ bool sheet_read(const struct sheet_reader *reader) {
     bool is_utf8 = cell_is(encoding, "UTF-8") || cell_is(encoding, "UTF8");
     g_autoptr(GError) error = NULL;
     if (g_io_channel_set_encoding(channel, is_utf8 ? NULL : reader->encoding, &error) == G_IO_STATUS_NORMAL &&
-        read_blocks(reader, channel, &error))
+        read_rows(reader, channel, &error))
         return true;
     if (error)
         report_error(reader->report, "cannot read %s: %s%s", reader->name, error->message,

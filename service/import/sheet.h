@@ -6,12 +6,17 @@
 
 #include <stdio.h>
 
+enum { SHEET_LONGEST_ROW = 4 * 1024 * 1024, SHEET_MOST_CELLS = 16384, SHEET_BEST_SCORE = 3 };
+
 /* The cells end with a NUL, and last until the callback returns. */
 struct sheet_row {
     const struct cell *cells;
     size_t count;
     unsigned line; /* where it begins */
     char delimiter;
+    bool spans_lines;
+    bool has_stray_quote; /* a cell starts with a quote that is part of its text */
+    bool unterminated;    /* the file ends without a line break after it */
 };
 
 struct sheet_reader {
@@ -19,6 +24,7 @@ struct sheet_reader {
     const char *name;     /* of the file, for messages */
     const char *encoding; /* NULL for UTF-8 */
     struct import_report *report;
+    bool no_header; /* the first row is not searched for */
     /* How much a row looks like the header. The first of the best, near the top of the file, is taken. */
     unsigned (*score)(void *context, const struct sheet_row *row);
     /* Gets the header and then every row that is not empty. False stops the reading. */

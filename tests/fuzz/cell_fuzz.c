@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     g_autofree char *text = terminated(data, size);
     g_autoptr(GTimeZone) zone = g_time_zone_new_offset(8 * 3600);
-    struct calendar calendar = {zone, (enum date_order)(size % 3)};
+    struct calendar calendar = {zone, (enum date_order)(size % 3), size % 5 == 0};
     int64_t moment;
     struct sale sale = {0};
     if (!datetime_parse(text, &calendar, size % 2, &moment))

@@ -9,7 +9,8 @@ static struct outcome run(const struct instance *instance, int status, const cha
 }
 
 TEST(every_subcommand_has_help_and_is_in_the_manual) {
-    const char *manual = file_text(source_path("docs/client.md"));
+    const char *manual =
+        fmt("%s%s", file_text(source_path("docs/client.md")), file_text(source_path("docs/import.md")));
     for (const struct cli_command *command = cli_commands; command->name; command++) {
         struct outcome help = priced_run(LIST(command->name, "--help"), NULL, NULL);
         assert_int_equal(help.status, 0);

@@ -37,6 +37,7 @@ TEST(amounts_are_read_as_shops_write_them) {
         {"1234.567", "1234.5670 . _ _"},
         {"160.00 AED", "160.0000 . _ AED"},
         {"１２９９．９０元", "1299.9000 . _ 元"},
+        {"1.29950E+03", "1299.5000 . _ _"},
         {"¥10", "10.0000 _ _ ¥"},
         {"$10 cad", "10.0000 _ _ CAD"},
         {"Rs.50", "50.0000 _ _ Rs"},
@@ -132,7 +133,7 @@ TEST(every_amount_is_read_back_in_each_notation) {
 static const char *time_of(const char *text, const char *zone_name, enum date_order order, bool end) {
     g_autoptr(GTimeZone) zone = zone_name ? g_time_zone_new_identifier(zone_name) : NULL;
     int64_t unix_ms;
-    const char *fault = datetime_parse(text, &(struct calendar){zone, order}, end, &unix_ms);
+    const char *fault = datetime_parse(text, &(struct calendar){.zone = zone, .order = order}, end, &unix_ms);
     if (fault)
         return fault;
     g_autoptr(GString) out = g_string_new(NULL);
@@ -146,6 +147,12 @@ TEST(times_are_read_with_their_offset_or_the_given_zone) {
         {"2027-11-26T13:00-0800", "2027-11-26T21:00:00.000Z"},
         {"2027-11-26 13:00:00 +05:30", "2027-11-26T07:30:00.000Z"},
         {"2027-11-26 9:00:00", "2027-11-26T01:00:00.000Z"},
+        {"26 Nov 2027", "2027-11-25T16:00:00.000Z"},
+        {"November 26, 2027", "2027-11-25T16:00:00.000Z"},
+        {"26-Nov-27", "2027-11-25T16:00:00.000Z"},
+        {"26.11.27, 00:00", "2027-11-25T16:00:00.000Z"},
+        {"2027年11月26日", "2027-11-25T16:00:00.000Z"},
+        {"20271126", "2027-11-25T16:00:00.000Z"},
         {"2027/11/26", "2027-11-25T16:00:00.000Z"},
         {"01.02.2027 08:00", "2027-02-01T00:00:00.000Z"},
         {"11/26/2027 12:30 AM", "2027-11-25T16:30:00.000Z"},
@@ -156,6 +163,10 @@ TEST(times_are_read_with_their_offset_or_the_given_zone) {
 }
 
 TEST(a_sale_runs_through_its_last_day) {
+    // That day has no midnight there.
+    expect_text(time_of("2024-09-08", "America/Santiago", DATE_ORDER_UNKNOWN, true),
+                "2024-09-09T03:00:00.000Z");
+    expect_text(time_of("2027-12-31", "UTC", DATE_ORDER_UNKNOWN, true), "2028-01-01T00:00:00.000Z");
     expect_text(time_of("2027-11-30", "UTC", DATE_ORDER_UNKNOWN, true), "2027-12-01T00:00:00.000Z");
     expect_text(time_of("2027-11-30 00:00", "UTC", DATE_ORDER_UNKNOWN, true), "2027-11-30T00:00:00.000Z");
 }
@@ -167,7 +178,7 @@ TEST(a_time_that_could_be_two_names_the_flag) {
     expect_text(time_of("01/02/2027", "UTC", DATE_MONTH_FIRST, false), "2027-01-02T00:00:00.000Z");
     expect_contains(time_of("2027-02-30", "UTC", DATE_ORDER_UNKNOWN, false), "not in the calendar");
     expect_contains(time_of("1969-12-31", "UTC", DATE_ORDER_UNKNOWN, false), "1970");
-    for (const char *const *text = LIST("26/11/27", "46352", "2027-11-26T", "2027-11-26 9:00 CET"); *text;
+    for (const char *const *text = LIST("26-11-27", "46352", "2027-11-26T", "2027-11-26 9:00 CET"); *text;
          text++)
         expect_contains(time_of(*text, "UTC", DATE_ORDER_UNKNOWN, false), "is not a date");
 }

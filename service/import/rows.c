@@ -1,0 +1,495 @@
+/* Two steps: read each row; then settle what only the whole file shows, such as 1,299 and 01/02/2027. */
+#include "import/rows.h"
+
+#include "import/shape.h"
+#include "import/unread.h"
+
+enum { LONGEST_QUOTE = 60, SKIPS_NAMED = 10 };
+
+/* The bounds of a sale, as the file has them. Each may be NULL. */
+struct bounds {
+    const char *start, *end, *period;
+};
+
+struct condition {
+    size_t column;
+    const char *value;
+};
+
+struct reading {
+    struct plan *plan;
+    const struct import_options *options;
+    struct columns columns;
+    struct unread *unread; /* NULL until the header is read */
+    struct shape shape;
+    GArray *conditions;
+    GArray *padded_skips; /* the lines of padded rows that were skipped, perhaps only for being shifted */
+    GHashTable *undated;  /* from a sale's place to its struct bounds, while day and month are not settled */
+    struct calendar calendar;
+    int64_t now; /* as datetime_local() gives it */
+    size_t version_column;
+    bool own_ids;              /* the headings of ids and prices are those of `priced export` */
+    bool own_sales;            /* so are those of sales, where a price of 0 is meant */
+    bool has_plain_id;         /* one that is not like 1001.0 */
+    bool saw_point, saw_comma; /* as decimal marks */
+    bool saw_order[DATE_MONTH_FIRST + 1];
+};
+
+static struct cell cell_at(const struct reading *reading, const struct sheet_row *row, enum role role) {
+    return sheet_cell(row, reading->columns.of[role]);
+}
+
+/* Reports `fault`, quoting the cell. True if it is NULL. */
+static bool check_cell(struct reading *reading, const struct sheet_row *row, enum role role, const char *what,
+                       const char *fault) {
+    if (fault)
+        plan_fault(reading->plan, row->line, "the %s \"%.*s\" %s", what, LONGEST_QUOTE,
+                   cell_at(reading, row, role).text, fault);
+    return !fault;
+}
+
+static bool add_currency_hint(struct reading *reading, struct plan_row *parsed, struct currency_hint more,
+                              const char *source) {
+    if (currency_hint_merge(&parsed->currency_hint, more))
+        return true;
+    plan_fault(reading->plan, parsed->line, "the row is in %s, but %s says %s",
+               currency_hint_name(parsed->currency_hint), source, currency_hint_name(more));
+    return false;
+}
+
+static bool read_id(struct reading *reading, const struct sheet_row *row, struct plan_row *parsed) {
+    struct cell id;
+    const char *fault = cell_parse_id(cell_at(reading, row, ROLE_ID), &id);
+    reading->has_plain_id |= !cell_id_is_float(cell_at(reading, row, ROLE_ID));
+    if (row->has_stray_quote && *id.text == '"')
+        fault = "starts with a stray quote";
+    else if (fault && !g_utf8_validate_len(id.text, id.length, NULL))
+        fault = "is not UTF-8; name the file's encoding, such as --encoding windows-1252";
+    if (!fault)
+        parsed->id = g_string_chunk_insert_len(reading->plan->ids, id.text, (gssize)id.length);
+    return check_cell(reading, row, ROLE_ID, "id", fault);
+}
+
+static bool read_amount(struct reading *reading, const struct sheet_row *row, enum role role,
+                        struct plan_row *parsed, money *value, char *ambiguous) {
+    const char *what = role == ROLE_SALE_PRICE ? "sale price" : "price";
+    struct amount amount;
+    const char *fault = cell_parse_amount(cell_at(reading, row, role), &amount);
+    char named = reading->options->decimal_mark;
+    if (!fault && named && amount.mark && amount.mark != named)
+        fault = "does not agree with --decimal-mark";
+    if (!check_cell(reading, row, role, what, fault))
+        return false;
+    reading->saw_point |= amount.mark == '.';
+    reading->saw_comma |= amount.mark == ',';
+    *value = amount.value;
+    *ambiguous = amount.ambiguous;
+    return add_currency_hint(reading, parsed, amount.currency_hint, "another of its prices") &&
+           add_currency_hint(reading, parsed, reading->columns.currency_hints[role], "the heading");
+}
+
+static bool read_currency(struct reading *reading, const struct sheet_row *row, struct plan_row *parsed) {
+    struct currency_hint named = {0};
+    struct cell cell = cell_at(reading, row, ROLE_CURRENCY);
+    if (!cell_parse_currency(cell, &named) && !cell_is_blank(cell))
+        return check_cell(reading, row, ROLE_CURRENCY, "currency", "is not an ISO 4217 code such as EUR");
+    if (reading->own_ids && named.currency && !reading->options->currency_code)
+        return add_currency_hint(reading, parsed, named, "its currency column");
+    return add_currency_hint(reading, parsed, named, "its currency column") &&
+           add_currency_hint(reading, parsed, (struct currency_hint){.currency = reading->options->currency},
+                             reading->options->currency_source);
+}
+
+/* Returns the fault, and sets `*text` to the cell that has it. */
+static const char *parse_bounds(const struct bounds *bounds, const struct calendar *calendar,
+                                struct sale *sale, const char **text) {
+    const char *fault = NULL;
+    if (bounds->start)
+        fault = datetime_parse(*text = bounds->start, calendar, false, &sale->starts_at);
+    if (!fault && bounds->end)
+        fault = datetime_parse(*text = bounds->end, calendar, true, &sale->ends_at);
+    if (!fault && bounds->period)
+        fault = datetime_parse_period(*text = bounds->period, calendar, sale);
+    return fault;
+}
+
+static bool check_bounds(struct plan *plan, unsigned line, const struct sale *sale, const char *text,
+                         const char *fault) {
+    if (fault)
+        plan_fault(plan, line, "the sale date \"%.*s\" %s", LONGEST_QUOTE, text, fault);
+    else if (sale->starts_at >= sale->ends_at)
+        plan_fault(plan, line, "the sale must end after it starts");
+    return !fault && sale->starts_at < sale->ends_at;
+}
+
+/* NULL for an open bound. Free with g_free(). */
+static char *bound_text(struct reading *reading, const struct sheet_row *row, enum role role) {
+    struct cell cell = cell_trim(cell_at(reading, row, role));
+    if (cell_is_blank(cell) || g_str_has_prefix(cell.text, "0000-00-00"))
+        return NULL;
+    reading->saw_order[datetime_proven_order(cell.text)] = true;
+    return g_strndup(cell.text, cell.length);
+}
+
+static const char *keep_text(struct plan *plan, const char *text) {
+    return text ? g_string_chunk_insert(plan->ids, text) : NULL;
+}
+
+static bool read_bounds(struct reading *reading, const struct sheet_row *row, struct sale *sale) {
+    struct plan *plan = reading->plan;
+    g_autofree char *start = bound_text(reading, row, ROLE_SALE_START);
+    g_autofree char *end = bound_text(reading, row, ROLE_SALE_END);
+    g_autofree char *period = bound_text(reading, row, ROLE_SALE_PERIOD);
+    const char *text = NULL;
+    const char *fault = parse_bounds(&(struct bounds){start, end, period}, &reading->calendar, sale, &text);
+    if (fault != datetime_order_unknown)
+        return check_bounds(plan, row->line, sale, text, fault);
+    struct bounds kept = {keep_text(plan, start), keep_text(plan, end), keep_text(plan, period)};
+    g_hash_table_insert(reading->undated, GUINT_TO_POINTER(plan->sales->len + 1),
+                        g_memdup2(&kept, sizeof kept));
+    return true;
+}
+
+static bool read_switch(struct reading *reading, const struct sheet_row *row, bool *on) {
+    struct cell cell = cell_at(reading, row, ROLE_SALE_SWITCH);
+    *on = !columns_have(&reading->columns, ROLE_SALE_SWITCH);
+    if (*on || cell_parse_switch(cell, on) ||
+        (cell_is_blank(cell) && reading->options->headings[ROLE_SALE_SWITCH]))
+        return true;
+    return check_cell(reading, row, ROLE_SALE_SWITCH, "sale's switch",
+                      "is neither yes nor no; with --sale-switch-column NAME an empty cell is no, and with "
+                      "--ignore-column NAME every sale applies");
+}
+
+static bool read_sale(struct reading *reading, const struct sheet_row *row, enum role role,
+                      struct plan_row *parsed) {
+    struct sale sale = {.starts_at = SALE_NO_START, .ends_at = SALE_NO_END};
+    if (!read_amount(reading, row, role, parsed, &sale.price, &parsed->sale_ambiguous))
+        return false;
+    bool on = sale.price > 0 || (role == ROLE_SALE_PRICE && reading->options->zero_sale != ZERO_SALE_NONE);
+    if (on && !read_switch(reading, row, &on))
+        return false;
+    if (!on)
+        return true;
+    if (sale.price == 0 && !reading->own_sales && reading->options->zero_sale == ZERO_SALE_UNKNOWN)
+        return check_cell(reading, row, role, "sale price",
+                          "would give the product away; give --zero-sale none if it means no sale, or "
+                          "--zero-sale free");
+    if (!read_bounds(reading, row, &sale))
+        return false;
+    g_array_append_val(reading->plan->sales, sale);
+    parsed->sale = reading->plan->sales->len;
+    return true;
+}
+
+/* A heading such as "Valid from" is taken for the sale's. On a row with no sale it can only be the price's.
+ */
+static bool check_starts_now(struct reading *reading, const struct sheet_row *row) {
+    const char *text = cell_trim(cell_at(reading, row, ROLE_SALE_START)).text;
+    enum date_order order = reading->calendar.order;
+    if (reading->columns.fits[ROLE_SALE_START] != FIT_POSSIBLE ||
+        MAX(datetime_local(text, order ? order : DATE_DAY_FIRST),
+            datetime_local(text, order ? order : DATE_MONTH_FIRST)) <= reading->now)
+        return true;
+    return check_cell(
+        reading, row, ROLE_SALE_START, "start",
+        "is in the future on a row with no sale, but regular prices apply at once; if the column "
+        "is only about sales, name it with --sale-start-column");
+}
+
+static bool is_selected(const struct reading *reading, const struct sheet_row *row) {
+    for (size_t i = 0; i < reading->conditions->len; i++) {
+        struct condition condition = g_array_index(reading->conditions, struct condition, i);
+        if (!cell_is(sheet_cell(row, condition.column), condition.value))
+            return false;
+    }
+    return true;
+}
+
+static bool read_version(struct reading *reading, const struct sheet_row *row, struct plan_row *parsed) {
+    const char *text = sheet_cell(row, reading->version_column).text;
+    parsed->has_version = *text != '\0';
+    if (!*text || g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &parsed->version, NULL))
+        return true;
+    plan_fault(reading->plan, row->line, "the version \"%.*s\" is not a whole number", LONGEST_QUOTE, text);
+    return false;
+}
+
+/* A bad row stays in the plan until the sort has brought it to the other rows of its product. */
+static void leave_out(struct reading *reading, struct cell id_cell, unsigned line, bool bad) {
+    struct plan *plan = reading->plan;
+    struct cell id;
+    if (!bad && !plan->left_out)
+        return;
+    if (cell_parse_id(id_cell, &id)) {
+        plan->lost_ids |= bad;
+        return;
+    }
+    char *text = g_string_chunk_insert_len(plan->ids, id.text, (gssize)id.length);
+    if (bad)
+        g_array_append_vals(plan->rows, &(struct plan_row){.id = text, .line = line, .bad = true}, 1);
+    if (plan->left_out)
+        g_hash_table_add(plan->left_out, text);
+}
+
+/* The id may have moved with the cells that were added or lost, so both places count. */
+static void leave_out_damaged(struct reading *reading, const struct sheet_row *row) {
+    size_t column = reading->columns.of[ROLE_ID];
+    leave_out(reading, sheet_cell(row, column), row->line, true);
+    if (column > 0)
+        leave_out(reading, sheet_cell(row, column + row->count - reading->columns.count), row->line, true);
+    reading->plan->lost_ids |= column > 0 || row->count == 1 || row->unterminated;
+}
+
+static void skip_row(struct plan *plan, const struct sheet_row *row, uint64_t *count, const char *lacking) {
+    if (++*count <= SKIPS_NAMED)
+        report_add(plan->report, FINDING_NOTE, row->line, "skipped for having no %s", lacking);
+    else if (*count == SKIPS_NAMED + 1)
+        report_note(plan->report, "Further rows with no %s are only counted.", lacking);
+}
+
+/* False if the row is bad. */
+static bool read_prices(struct reading *reading, const struct sheet_row *row, enum role sale_role,
+                        struct plan_row *parsed) {
+    struct cell list = cell_at(reading, row, ROLE_LIST);
+    if (list.length > 0 && !cell_is(list, reading->options->list))
+        return check_cell(reading, row, ROLE_LIST, "list",
+                          "is not the one being imported; see --list and --where");
+    return read_id(reading, row, parsed) &&
+           (!parsed->has_regular ||
+            read_amount(reading, row, ROLE_PRICE, parsed, &parsed->regular, &parsed->regular_ambiguous)) &&
+           (cell_is_blank(cell_at(reading, row, sale_role)) || read_sale(reading, row, sale_role, parsed)) &&
+           (parsed->sale || check_starts_now(reading, row)) && read_currency(reading, row, parsed) &&
+           read_version(reading, row, parsed);
+}
+
+static void add_row(struct reading *reading, const struct sheet_row *row, const struct plan_row *parsed) {
+    g_array_append_vals(reading->plan->rows, parsed, 1);
+    const struct sale *sale = plan_sale(reading->plan, parsed);
+    bool is_former = columns_have(&reading->columns, ROLE_FORMER_PRICE);
+    unread_add_row(reading->unread, row,
+                   &(struct row_prices){.regular = parsed->regular,
+                                        .sale = sale ? sale->price : 0,
+                                        .has_sale = sale && (!is_former || sale->price > parsed->regular),
+                                        .currency = parsed->currency_hint.currency});
+}
+
+static uint64_t count_skipped(const struct plan *plan) {
+    return plan->filtered + plan->without_price + plan->without_id;
+}
+
+static void read_row(struct reading *reading, const struct sheet_row *row) {
+    struct plan *plan = reading->plan;
+    enum role sale_role =
+        columns_have(&reading->columns, ROLE_SALE_PRICE) ? ROLE_SALE_PRICE : ROLE_FORMER_PRICE;
+    struct plan_row parsed = {.line = row->line,
+                              .has_regular = !cell_is_blank(cell_at(reading, row, ROLE_PRICE)),
+                              .padded = row->count > reading->columns.count};
+    struct cell id = cell_at(reading, row, ROLE_ID);
+    const char *damage = shape_add_row(&reading->shape, row);
+    uint64_t skipped = count_skipped(plan);
+    if (damage) {
+        plan_fault(plan, row->line, "%s", damage);
+        plan->bad++;
+        leave_out_damaged(reading, row);
+    } else if (!is_selected(reading, row)) {
+        plan->filtered++;
+        leave_out(reading, id, row->line, false);
+    } else if (!parsed.has_regular && cell_is_blank(cell_at(reading, row, ROLE_SALE_PRICE))) {
+        skip_row(plan, row, &plan->without_price, "price");
+        leave_out(reading, id, row->line, false);
+    } else if (cell_trim(id).length == 0) {
+        skip_row(plan, row, &plan->without_id, "id");
+        plan->lost_ids = true;
+    } else if (read_prices(reading, row, sale_role, &parsed)) {
+        add_row(reading, row, &parsed);
+    } else {
+        plan->bad++;
+        leave_out(reading, id, row->line, true);
+    }
+    if (parsed.padded && count_skipped(plan) > skipped)
+        g_array_append_val(reading->padded_skips, parsed.line);
+}
+
+static bool has_heading(const struct columns *columns, enum role role, const char *heading) {
+    return columns_have(columns, role) &&
+           cell_is(cell_of(columns->headings[columns->of[role]].text), heading);
+}
+
+static bool read_header(struct reading *reading, const struct sheet_row *header) {
+    struct columns *columns = &reading->columns;
+    if (!columns_choose(reading->options, header, columns, reading->plan->report))
+        return false;
+    reading->unread = unread_new(columns, reading->options);
+    shape_init(&reading->shape, columns, header, !reading->options->no_header);
+    reading->calendar.end_includes_day = columns->shop->end_includes_day;
+    reading->plan->sets_sales =
+        columns_have(columns, ROLE_SALE_PRICE) || columns_have(columns, ROLE_FORMER_PRICE);
+    reading->own_sales = has_heading(columns, ROLE_SALE_START, "sale_starts_at");
+    reading->own_ids =
+        has_heading(columns, ROLE_ID, "product_id") && has_heading(columns, ROLE_PRICE, "regular_price");
+    size_t version = reading->own_ids ? columns_find(columns, "version") : NO_COLUMN;
+    reading->version_column = version == NO_COLUMN || columns->ignored[version] ? NO_COLUMN : version;
+    unread_exempt(reading->unread, version);
+    if (reading->version_column != NO_COLUMN)
+        report_note(reading->plan->report, "Reading \"%s\" as the version that each price must still have.",
+                    columns->headings[version].text);
+
+    for (char **text = reading->options->conditions; text && *text; text++) {
+        const char *equals = strchrnul(*text, '=');
+        g_autofree char *name = g_strndup(*text, (size_t)(equals - *text));
+        struct condition condition = {columns_find(columns, name), equals + 1};
+        if (!*equals || condition.column == NO_COLUMN) {
+            report_error(reading->plan->report,
+                         "--where \"%s\" must be COLUMN=VALUE, with a column of the file", *text);
+            return false;
+        }
+        g_array_append_val(reading->conditions, condition);
+        unread_exempt(reading->unread, condition.column);
+    }
+    return true;
+}
+
+static unsigned score_row(void *context, const struct sheet_row *row) {
+    const struct reading *reading = context;
+    return columns_score(reading->options, row);
+}
+
+static bool take_row(void *context, const struct sheet_row *row) {
+    struct reading *reading = context;
+    bool is_first = !reading->unread;
+    if (is_first && !read_header(reading, row))
+        return false;
+    if (shape_hides_rows(&reading->shape, row)) {
+        report_add(reading->plan->report, FINDING_ERROR, row->line,
+                   "a cell opens a quote that takes in the rows after it; remove the quote, or put the cell "
+                   "in quotes and write it twice");
+        return false;
+    }
+    if (!is_first || reading->options->no_header)
+        read_row(reading, row);
+    return true;
+}
+
+/* The option decides, then the file's other amounts, then the currency. 0 if none of them does. */
+static char decimal_mark(const struct reading *reading, const struct plan_row *row, money value,
+                         char ambiguous) {
+    if (reading->options->decimal_mark)
+        return reading->options->decimal_mark;
+    if (reading->saw_point != reading->saw_comma)
+        return reading->saw_point ? '.' : ',';
+    if (reading->saw_point || !ambiguous)
+        return 0;
+    return amount_likely_mark(value, ambiguous,
+                              row->currency_hint.currency ? row->currency_hint.currency
+                                                          : reading->options->list_currency);
+}
+
+static bool settle_amount(struct reading *reading, const struct plan_row *row, money *value, char ambiguous) {
+    const struct currency *currency = row->currency_hint.currency;
+    char mark = decimal_mark(reading, row, *value, ambiguous);
+    if (ambiguous && (mark == ambiguous || !mark))
+        *value /= 1000;
+    bool undecided = ambiguous && !mark;
+    if (!undecided && (!currency || money_fits(*value, currency)))
+        return true;
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    money_append(text, *value, ambiguous ? 3 : MONEY_DECIMALS);
+    if (undecided)
+        plan_fault(reading->plan, row->line,
+                   "the file does not settle whether the '%c' in \"%s\" marks thousands or decimals; give "
+                   "--decimal-mark point or --decimal-mark comma",
+                   ambiguous, g_strdelimit(text->str, ".", ambiguous));
+    else
+        plan_fault(reading->plan, row->line,
+                   "%s has more decimals than the %u of %s; prices are never rounded", text->str,
+                   currency->decimals, currency->code);
+    return false;
+}
+
+static bool settle_bounds(struct reading *reading, const struct plan_row *row, struct sale *sale) {
+    const struct bounds *bounds = g_hash_table_lookup(reading->undated, GUINT_TO_POINTER(row->sale));
+    if (!bounds)
+        return true;
+    const char *text = NULL;
+    const char *fault = parse_bounds(bounds, &reading->calendar, sale, &text);
+    return check_bounds(reading->plan, row->line, sale, text, fault);
+}
+
+static bool settle_padding(struct reading *reading, unsigned line) {
+    const char *damage = shape_padding_fault(&reading->shape);
+    if (damage)
+        plan_fault(reading->plan, line, "%s", damage);
+    reading->plan->lost_ids |= damage != NULL;
+    return !damage;
+}
+
+/* With a column of struck-through prices, the higher amount becomes the regular price and the one charged
+ * becomes a sale. */
+static void settle_row(struct reading *reading, struct plan_row *row) {
+    struct sale *sale = plan_sale(reading->plan, row);
+    if ((row->padded && !settle_padding(reading, row->line)) ||
+        !settle_amount(reading, row, &row->regular, row->regular_ambiguous) ||
+        (sale && (!settle_amount(reading, row, &sale->price, row->sale_ambiguous) ||
+                  !settle_bounds(reading, row, sale)))) {
+        row->bad = true;
+        reading->plan->bad++;
+    } else if (sale && columns_have(&reading->columns, ROLE_FORMER_PRICE)) {
+        money charged = row->regular;
+        row->sale = sale->price > charged ? row->sale : 0;
+        row->regular = MAX(sale->price, charged);
+        sale->price = charged;
+    }
+}
+
+static bool settle_file(struct reading *reading, const char *name) {
+    struct plan *plan = reading->plan;
+    if (!reading->unread) {
+        report_error(plan->report, "%s is empty", name);
+        return false;
+    }
+    if (plan->rows->len == 0 && plan->without_id > 0) {
+        report_error(plan->report,
+                     "no row with a price has an id in \"%s\"; name another column with --id-column",
+                     reading->columns.headings[reading->columns.of[ROLE_ID]].text);
+        return false;
+    }
+    if (reading->saw_order[DATE_DAY_FIRST] != reading->saw_order[DATE_MONTH_FIRST])
+        reading->calendar.order = reading->saw_order[DATE_DAY_FIRST] ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    for (size_t i = 0; i < reading->padded_skips->len; i++)
+        plan->bad += !settle_padding(reading, g_array_index(reading->padded_skips, uint32_t, i));
+    const struct plan_row *first = NULL;
+    for (size_t i = 0; i < plan->rows->len; i++) {
+        struct plan_row *row = &g_array_index(plan->rows, struct plan_row, i);
+        if (row->bad)
+            continue;
+        first = first ? first : row;
+        settle_row(reading, row);
+    }
+    if (first && !reading->has_plain_id)
+        report_fault(plan->report, first->line,
+                     "every id, like \"%s\", was saved as a decimal number; export the column as text or, if "
+                     "the ids are right, put ' before this one",
+                     first->id);
+    return unread_judge(reading->unread, plan->report);
+}
+
+bool rows_read(struct plan *plan, const struct import_options *options, FILE *file, const char *name) {
+    g_autoptr(GArray) conditions = g_array_new(FALSE, FALSE, sizeof(struct condition));
+    g_autoptr(GArray) padded_skips = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GHashTable) undated = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct reading reading = {.plan = plan,
+                              .options = options,
+                              .conditions = conditions,
+                              .padded_skips = padded_skips,
+                              .undated = undated,
+                              .calendar = options->calendar,
+                              .now = datetime_local_now(&options->calendar)};
+    bool usable = sheet_read(&(struct sheet_reader){file, name, options->encoding, plan->report,
+                                                    options->no_header, score_row, take_row, &reading}) &&
+                  settle_file(&reading, name);
+    g_clear_pointer(&reading.unread, unread_free);
+    columns_clear(&reading.columns);
+    return usable;
+}
