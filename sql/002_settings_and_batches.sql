@@ -33,3 +33,18 @@ SET @add_columns = IF(
     'ALTER TABLE price_changes ADD reason VARBINARY(200), ADD forced BOOLEAN NOT NULL DEFAULT FALSE');
 PREPARE add_columns FROM @add_columns;
 EXECUTE add_columns;
+
+-- A summary of the log, with a row for each list of each batch. `revision` is that of its first change.
+-- The row with an empty batch names the last row of the log that is counted, by its `revision` and `nonce`.
+-- Running instances do the counting, also of the changes from before this table.
+CREATE TABLE IF NOT EXISTS price_batches (
+    batch VARBINARY(96) NOT NULL,
+    price_list VARBINARY(32) NOT NULL,
+    revision BIGINT NOT NULL,
+    nonce BIGINT NOT NULL DEFAULT 0,
+    changes BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (batch, price_list),
+    KEY by_revision (revision),
+    KEY by_list (price_list, revision)
+) ENGINE = InnoDB;
+INSERT IGNORE INTO price_batches (batch, price_list, revision) VALUES ('', '', -1);

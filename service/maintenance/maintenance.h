@@ -7,7 +7,7 @@
 /* Start from all zeros but for `audit`. */
 struct maintenance {
     struct audit audit;
-    int64_t audit_at, prune_at;
+    int64_t audit_at, prune_at, summary_at;
 };
 
 /* Does what is due for a `struct maintenance *`, and returns when to call again. */

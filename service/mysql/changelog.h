@@ -4,6 +4,8 @@
 #include "mysql/client/db.h"
 #include "price/position.h"
 
+enum { LOGGED_BATCH_MAX = 96 }; /* bytes of a name */
+
 struct change_author {
     const char *source, *actor, *batch;
     const char *reason; /* NULL for none */

@@ -1,5 +1,5 @@
-/* Pages of the feed, of a product's history and of a list's prices. Each query has a file in pages/, and
- * costs the same however long the log is. */
+/* Pages of the feed, of a product's history, of a list's prices and of batches. Each query has a file in
+ * pages/, and costs the same however long the log is. */
 #pragma once
 
 #include "mysql/changelog.h"
@@ -12,6 +12,14 @@ struct cursor {
     uint64_t seen_revision, seen_nonce;
 };
 
+/* The actor, the reason and the time are those of the first change. */
+struct batch_summary {
+    const char *name, *actor, *reason;
+    const char *lists; /* with commas between them */
+    int64_t started_at;
+    uint64_t changes;
+};
+
 struct page {
     /* The caller sets these. What the callbacks are given lasts only for the call. */
     const char *list;
@@ -19,13 +27,16 @@ struct page {
     void (*on_change)(void *context, const struct price_change *change);
     void (*on_price)(void *context, struct key key, const struct price *price);
     void (*on_row)(void *context, const char *id, const struct price *price, bool edited);
+    void (*on_batch)(void *context, const struct batch_summary *batch);
     void *context;
 
     struct cursor cursor; /* where the page starts, and afterwards where the next one does */
 
     unsigned count;
     bool has_more;
-    bool gone; /* the cursor's row was pruned, or lost in a restore; whatever was reported is void */
+    bool gone;     /* the cursor's row was pruned, or lost in a restore; whatever was reported is void */
+    bool no_batch; /* the log has no change of the batch */
+    bool counting; /* there is no page, because the summary of batches is still far behind the log */
 };
 
 /* Moves the cursor to the end of the log. */
@@ -37,6 +48,14 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_feed(struct db *db, struct p
 
 /* Newest first. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_history(struct db *db, struct page *page, const char *id);
+
+/* The batches that pruning has left whole, the one that began last first. For this and the next, a `list` of
+ * NULL is every list. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_batches(struct db *db, struct page *page);
+
+/* Newest first. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_batch_changes(struct db *db, struct page *page,
+                                                                  const char *batch);
 
 /* The prices after `after_id`, by id. With no cursor it sets one, from before the prices were read; otherwise
  * it checks the cursor, and moves only its `seen_` half. */

@@ -15,6 +15,7 @@ EMBED(migration_002, "sql/002_settings_and_batches.sql");
 static const char *const migrations[] = {migration_001, migration_002};
 
 enum { LATEST = G_N_ELEMENTS(migrations), STARTUP_WAIT_MS = 30000, RETRY_MS = 250, TIMEOUT_S = 600 };
+enum { MOST_BLOCKED_MS = 240000, BLOCKED_PAUSE_MS = 3000 };
 
 #define OWN_TABLES "FROM information_schema.tables WHERE table_schema = DATABASE() AND "
 
@@ -65,6 +66,20 @@ static bool start_log(struct db *db) {
     return db_identify(db) == DB_OK && db_run(db, sql, NULL, NULL) == DB_OK;
 }
 
+/* An ALTER waits for every open transaction that has used its table, such as a backup's, and all other
+ * statements on the table wait behind it. So it gives up after a second, well within a lease, and tries again
+ * later. */
+static bool run_migration(struct db *db, const char *migration) {
+    g_autofree char *sql = g_strconcat("SET SESSION lock_wait_timeout = 1;", migration, NULL);
+    int64_t deadline = clock_ms() + MOST_BLOCKED_MS;
+    enum db_result result;
+    while ((result = db_run(db, sql, NULL, NULL)) == DB_CONFLICT && clock_ms() < deadline) {
+        LOG(LOG_WARN, "the migration waits for a long transaction to end", "cause", db_error(db));
+        g_usleep(BLOCKED_PAUSE_MS * 1000UL);
+    }
+    return result == DB_OK;
+}
+
 static bool apply(struct db *db, unsigned version) {
     g_autofree char *record = g_strdup_printf("INSERT INTO price_schema VALUES (%u)", version);
     LOG(LOG_INFO, "migrating the schema", "version", LOG_NUMBER(version));
@@ -72,7 +87,7 @@ static bool apply(struct db *db, unsigned version) {
                db,
                "CREATE TABLE IF NOT EXISTS price_schema (version INT NOT NULL PRIMARY KEY) ENGINE = InnoDB",
                NULL, NULL) == DB_OK &&
-           db_run(db, migrations[version - 1], NULL, NULL) == DB_OK && (version > 1 || start_log(db)) &&
+           run_migration(db, migrations[version - 1]) && (version > 1 || start_log(db)) &&
            db_run(db, record, NULL, NULL) == DB_OK;
 }
 

@@ -38,6 +38,11 @@ static struct request *feed(struct subject *subject) {
     return own(REQUEST("GET", fmt("/changes?after=%s&limit=%d", subject->cursor, PAGE)));
 }
 
+static struct request *batches(struct subject *subject) {
+    (void)subject;
+    return own(REQUEST("GET", fmt("/batches?limit=%d", PAGE)));
+}
+
 static struct request *lookup(struct subject *subject) {
     return own(REQUEST("POST", "/prices/lookup", .body = catalogue_ids(subject->catalogue, 1, PAGE)));
 }
@@ -104,6 +109,8 @@ static const struct route {
     {"listing page of 100", 200, .page = "/prices", .fixed = {"GET", "/prices?limit=100"}},
     {"history page of 100", 200, history, .page = "/changes"},
     {"feed page of 100", 200, feed, .page = "/changes"},
+    {"batches page of 100", 200, batches, .page = "/batches"},
+    {"a batch's page of 100", 200, .page = "/changes", .fixed = {"GET", "/batches/paged/changes?limit=100"}},
     {"PUT", 200, .prepare = put},
     {"PUT with Idempotency-Key", 200, .prepare = put_with_key},
     {"DELETE", 204, .prepare = delete_existing},
@@ -135,6 +142,15 @@ static struct subject subject_on(const struct bench *bench, struct catalogue *ca
     subject.cursor = scope_own(g_uri_escape_string(cursor, NULL, false), g_free);
     for (int i = 0; i < PAGE; i++)
         expect_success(call(&subject, put(&subject)));
+    struct request *paged = patch(&subject);
+    paged->path = "/prices?batch=paged";
+    expect_success(call(&subject, paged));
+    for (int i = 0; i < PAGE; i++) {
+        const char *body =
+            catalogue_prices(catalogue, catalogue->products + SPARE_BULK, 1, ++subject.generation);
+        expect_success(call(&subject, REQUEST("PATCH", "/prices", .body = body)));
+    }
+    eventually(call(&subject, batches(&subject))->status == 200);
     return subject;
 }
 
@@ -157,7 +173,7 @@ void bench_routes(struct bench *bench) {
         double small_ms = median(small_times, count);
         double large_ms = median(large_times, count);
         report_line(bench->report, fmt("| %s | %.3f | %.3f |", route->name, small_ms, large_ms));
-        if (route->prepare == history || route->prepare == feed)
+        if (route->prepare == history || route->prepare == feed || route->prepare == batches)
             report_ratio(bench->report,
                          fmt("%s: time at %s changes ÷ 1,000", route->name, thousands(bench->products)),
                          large_ms / small_ms);

@@ -146,8 +146,9 @@ TEST(every_successful_answer_is_as_described) {
     visit(200, "GET", "/prices?limit=1");
     visit(204, "DELETE", path);
     visit(200, "POST", "/batches/b/revert");
-    for (const char *const *each = LIST("/prices", "/prices/table", "/changes", "/products/42/price/history",
-                                        "/status", "/healthz", "/readyz", "/metrics", "/openapi.json");
+    for (const char *const *each = LIST("/prices", "/prices/table", "/batches", "/batches/b/changes",
+                                        "/changes", "/products/42/price/history", "/status", "/healthz",
+                                        "/readyz", "/metrics", "/openapi.json");
          *each; each++)
         visit(200, "GET", *each);
 

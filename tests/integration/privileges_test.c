@@ -35,7 +35,8 @@ TEST(everything_works_with_the_least_privileges) {
     expect_status(api(s.a, "PATCH", "/prices?batch=oops", .body = batch), 200);
     expect_field(api(s.a, "POST", "/batches/oops/revert", .headers = {"Idempotency-Key: 2"}), "/reverted",
                  "1");
-    for (const char *const *path = LIST("/status", "/prices", "/changes", "/products/42/price/history");
+    for (const char *const *path = LIST("/status", "/prices", "/changes", "/batches", "/batches/oops/changes",
+                                        "/products/42/price/history");
          *path; path++)
         expect_status(api(s.a, "GET", *path), 200);
     expect_status(price_delete(s.b, "42"), 204);

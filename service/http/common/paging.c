@@ -27,6 +27,10 @@ bool paging_take_cursor(const char **text, char separator, struct cursor *cursor
             take_row(text, separator, &cursor->seen_revision, &cursor->seen_nonce));
 }
 
+bool paging_parse_cursor(const char *text, struct paged_query *query) {
+    return paging_take_cursor(&text, '\0', &query->page.cursor);
+}
+
 void paging_append_cursor(GString *out, struct cursor cursor) {
     g_string_append_printf(out, "%" PRIu64 "-%" PRIu64, cursor.revision, cursor.nonce);
     if (cursor.seen_nonce)
@@ -72,6 +76,12 @@ bool paging_reply_failure(struct request *request, enum db_call_result result, c
         problem_reply(request, PROBLEM_UNAVAILABLE, "The MySQL primary did not answer; try again.");
     else if (result == DB_CALL_OVERLOADED)
         problem_reply(request, PROBLEM_OVERLOADED, "Too many queries are waiting; try again.");
+    else if (page->counting)
+        problem_reply(request, PROBLEM_OVERLOADED,
+                      "The batches in the history are still being counted; try again.");
+    else if (page->no_batch)
+        problem_reply(request, PROBLEM_NO_BATCH, "The history has no change of batch \"%s\"%s.",
+                      request->segment, page->list ? " in this list" : "");
     else if (page->gone)
         problem_reply(request, PROBLEM_CURSOR_GONE,
                       "The history at this cursor was pruned, or replaced by a restore. Start again with GET "

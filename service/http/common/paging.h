@@ -17,6 +17,9 @@ struct paged_query {
 void paging_start(struct request *request, bool (*parse_after)(const char *text, struct paged_query *query),
                   enum db_result (*run)(struct db_call *call, struct db *db));
 
+/* A `parse_after` for routes whose "after" is a cursor and no more. */
+bool paging_parse_cursor(const char *text, struct paged_query *query);
+
 /* False, and the request is answered, if "limit" is not valid. */
 bool paging_limit(struct request *request, unsigned *limit);
 
@@ -34,5 +37,5 @@ void paging_add_change(void *body, const struct price_change *change);
 /* `next` may be NULL. */
 void paging_end_changes(GString *body, const struct cursor *next, bool has_more);
 
-/* Answers and returns true if the query failed or found its cursor gone. */
+/* Answers and returns true if the query has no page to give. */
 bool paging_reply_failure(struct request *request, enum db_call_result result, const struct page *page);

@@ -13,10 +13,6 @@ static enum db_result read_history(struct db_call *call, struct db *db) {
     return result;
 }
 
-static bool parse_after(const char *text, struct paged_query *query) {
-    return paging_take_cursor(&text, '\0', &query->page.cursor);
-}
-
 void handle_history(struct request *request) {
-    paging_start(request, parse_after, read_history);
+    paging_start(request, paging_parse_cursor, read_history);
 }

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { LOGGED_NAME_MAX = 96, REVERTIBLE_NAME_MAX = LOGGED_NAME_MAX - (sizeof REVERT_PREFIX - 1) };
+enum { REVERTIBLE_NAME_MAX = LOGGED_BATCH_MAX - (sizeof REVERT_PREFIX - 1) };
 
 static void reply_done(struct request *request, const struct revert *revert) {
     GString *body = g_string_new(NULL);

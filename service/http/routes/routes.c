@@ -22,6 +22,8 @@ const struct route routes[] = {
     {"GET", "/prices", handle_listing, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
     {"GET", "/prices/table", handle_table, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
     {"GET", "/products/{id}/price/history", handle_history, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
+    {"GET", "/batches", handle_batches, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
+    {"GET", "/batches/{batch}/changes", handle_batch_changes, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
     {"GET", "/changes", handle_changes, ACCESS_READ, PAGED | TAKES(WAIT), 0, METRIC_OTHER_SECONDS},
     {"GET", "/healthz", handle_health, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS},
     {"GET", "/readyz", handle_ready, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS},

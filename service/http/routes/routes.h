@@ -16,6 +16,8 @@ void handle_delete_price(struct request *request);
 void handle_bulk_write(struct request *request);
 void handle_warm(struct request *request);
 void handle_revert(struct request *request);
+void handle_batches(struct request *request);
+void handle_batch_changes(struct request *request);
 void handle_listing(struct request *request);
 void handle_table(struct request *request);
 void handle_history(struct request *request);
