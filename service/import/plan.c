@@ -3,8 +3,48 @@
 
 #include "import/rows.h"
 
-static int compare_ids(const void *left, const void *right) {
-    return strcmp(((const struct plan_row *)left)->id, ((const struct plan_row *)right)->id);
+static int compare_ids(const struct plan_row *left, const struct plan_row *right) {
+    return strcmp(left->id, right->id);
+}
+
+/* The start of an id as a number spares most comparisons a visit to the id's own memory. */
+struct sort_key {
+    uint64_t prefix;
+    const struct plan_row *row;
+};
+
+static int compare_keys(const void *left, const void *right) {
+    const struct sort_key *a = left;
+    const struct sort_key *b = right;
+    if (a->prefix != b->prefix)
+        return a->prefix < b->prefix ? -1 : 1;
+    return compare_ids(a->row, b->row);
+}
+
+/* Stable, so each id's lines stay in order. */
+static void sort_rows(struct plan *plan) {
+    const struct plan_row *rows = (struct plan_row *)(void *)plan->rows->data;
+    guint count = plan->rows->len;
+    size_t shared = count ? strlen(rows[0].id) : 0; /* bytes that all ids start with */
+    bool sorted = true;
+    for (guint i = 1; i < count; i++) {
+        sorted = sorted && compare_ids(&rows[i - 1], &rows[i]) <= 0;
+        while (strncmp(rows[0].id, rows[i].id, shared) != 0)
+            shared--;
+    }
+    if (sorted)
+        return;
+    g_autoptr(GArray) keys = g_array_sized_new(FALSE, FALSE, sizeof(struct sort_key), count);
+    for (guint i = 0; i < count; i++) {
+        uint64_t prefix = 0;
+        memcpy(&prefix, rows[i].id + shared, strnlen(rows[i].id + shared, sizeof prefix));
+        g_array_append_vals(keys, &(struct sort_key){GUINT64_FROM_BE(prefix), &rows[i]}, 1);
+    }
+    g_array_sort(keys, compare_keys);
+    g_autoptr(GArray) unsorted = plan->rows;
+    plan->rows = g_array_sized_new(FALSE, FALSE, sizeof *rows, unsorted->len);
+    for (guint i = 0; i < count; i++)
+        g_array_append_vals(plan->rows, g_array_index(keys, struct sort_key, i).row, 1);
 }
 
 static const char *add_sale(struct sales *sales, const struct sale *sale) {
@@ -90,7 +130,7 @@ bool plan_read(struct plan *plan, const struct import_options *options, FILE *fi
                       .left_out = options->delete_missing ? g_hash_table_new(g_str_hash, g_str_equal) : NULL};
     if (!rows_read(plan, options, file, name))
         return false;
-    g_array_sort(plan->rows, compare_ids); /* stable, so each id's lines stay in order */
+    sort_rows(plan);
     drop_bad_products(plan);
     return true;
 }

@@ -361,9 +361,10 @@ static bool take_row(void *context, const struct sheet_row *row) {
     if (is_first && !read_header(reading, row))
         return false;
     if (shape_hides_rows(&reading->shape, row)) {
-        report_add(reading->plan->report, FINDING_ERROR, row->line,
-                   "a cell opens a quote that takes in the rows after it; remove the quote, or put the cell "
-                   "in quotes and write it twice");
+        report_add(
+            reading->plan->report, FINDING_ERROR, row->line,
+            "a cell opens a quote that may take in the rows after it; remove the quote, or put the cell "
+            "in quotes and write it twice");
         return false;
     }
     if (!is_first || reading->options->no_header)

@@ -61,12 +61,18 @@ static bool has_split_price(const struct shape *shape, const struct sheet_row *r
            strspn(next, G_CSET_DIGITS) >= 2;
 }
 
+static bool has_filled_extra(const struct shape *shape, const struct sheet_row *row) {
+    for (size_t i = shape->fillable; i < row->count; i++)
+        if (cell_trim(row->cells[i]).length > 0)
+            return true;
+    return false;
+}
+
 const char *shape_add_row(struct shape *shape, const struct sheet_row *row) {
     if (row->count < shape->fewest)
         return "the row has fewer cells than the header, so it may have been cut off or shifted";
-    for (size_t i = shape->fillable; i < row->count; i++)
-        if (cell_trim(row->cells[i]).length > 0)
-            return too_many;
+    if (has_filled_extra(shape, row))
+        return too_many;
     if (row->count > shape->columns->count && shape->padded < shape->rows && shape_padding_fault(shape))
         return too_many;
     if (is_cut_off(shape, row))
@@ -120,6 +126,8 @@ static bool would_be_row(const struct shape *shape, const struct sheet_row *row,
 /* A stray quote and a later one, as in 8" bowl, make a well-formed cell of the rows between them. The cell's
  * first or last line may complete a row by chance, so it takes both, or a line between that is a row. */
 bool shape_hides_rows(const struct shape *shape, const struct sheet_row *row) {
+    if (row->spans_lines && (row->count < shape->fewest || has_filled_extra(shape, row)))
+        return true;
     for (size_t i = 0; i < row->count && row->spans_lines; i++) {
         struct cell rest = row->cells[i];
         struct cell first = take_until(&rest, '\r', '\n');

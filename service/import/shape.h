@@ -28,5 +28,5 @@ const char *shape_add_row(struct shape *shape, const struct sheet_row *row);
 /* After the last row: NULL if the padding is the file's habit, or else what is wrong with padded rows. */
 const char *shape_padding_fault(const struct shape *shape);
 
-/* Whether a quoted cell of the row holds what look like further rows. */
+/* Whether a quoted cell of the row may hold further rows: they show in it, or the row has the wrong cells. */
 bool shape_hides_rows(const struct shape *shape, const struct sheet_row *row);

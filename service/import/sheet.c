@@ -14,6 +14,7 @@ struct scan {
     char delimiter;
     unsigned line;
     const char *fault;
+    bool closed_at_cell_start; /* the latest closing quote stood where an opening one could */
     struct sheet_row row;
     struct cell *cells;
     char *bytes, *bytes_end; /* of the cells, and of those so far */
@@ -58,8 +59,16 @@ static bool take_quoted(struct scan *scan) {
     scan->at = skip_spaces(scan, at + 1);
     scan->bytes_end = out;
     scan->line += lines;
+    scan->closed_at_cell_start = ends_cell(scan, at - 1);
     scan->row.spans_lines |= lines > 0;
     return true;
+}
+
+static bool has_odd_quotes(struct cell cell) {
+    bool odd = false;
+    for (size_t i = 0; i < cell.length; i++)
+        odd ^= cell.text[i] == '"';
+    return odd;
 }
 
 static void take_cell(struct scan *scan) {
@@ -72,6 +81,10 @@ static void take_cell(struct scan *scan) {
         size_t length = (size_t)(stop - scan->at);
         while (length > 0 && (scan->at[length - 1] == ' ' || scan->at[length - 1] == '\t'))
             length--;
+        /* A stray quote may have been closed by one that was meant to open a cell. This is that cell's rest.
+         */
+        if (scan->closed_at_cell_start && has_odd_quotes((struct cell){scan->at, length}))
+            scan->fault = open_quote;
         scan->bytes_end = mempcpy(text, scan->at, length);
         scan->at = stop;
     }

@@ -181,8 +181,8 @@ static bool add_number(struct profile *profile, const struct example *value,
     for (money power = 10 * (money)ONE; power <= 1000 * (money)ONE; power *= 10)
         profile->powers_of_ten += amount.value == power;
     money price = prices->regular ? prices->regular : prices->sale;
-    if (is_percentage || strcmp(value->text, "1") == 0 || amount.value == price ||
-        amount.value == prices->sale)
+    bool is_one = amount.value == ONE && (cell.length == 1 || profile->about[TOPIC_PRICE_UNIT]);
+    if (is_percentage || is_one || amount.value == price || amount.value == prices->sale)
         return true;
     count(&profile->rivals, value);
     profile->lower += amount.value < price;
@@ -204,10 +204,18 @@ static bool add_currency(const struct unread *unread, struct profile *profile, c
     return true;
 }
 
+static bool says_per(const char *text, const char *digits) {
+    for (const char *const *word = words_for_per; *word && digits > text; word++)
+        if (cell_is((struct cell){text, (size_t)(digits - text)}, *word))
+            return true;
+    return false;
+}
+
 static void add_value(const struct unread *unread, struct profile *profile, const struct example *value,
                       const struct row_prices *prices) {
     const char *digits = strpbrk(value->text, G_CSET_DIGITS);
-    if (digits && profile->about[TOPIC_PRICE_UNIT] && g_ascii_strtoull(digits, NULL, 10) > 1)
+    if (digits && (profile->about[TOPIC_PRICE_UNIT] || says_per(value->text, digits)) &&
+        g_ascii_strtoull(digits, NULL, 10) > 1)
         count(&profile->multiples, value);
     /* 0 and 1 are both switches and numbers. */
     bool understood = add_switch(profile, value, prices);
@@ -260,12 +268,12 @@ static struct objection judge_dates(const struct unread *unread, const struct pr
     const struct columns *columns = unread->columns;
     const bool *about = profile->about;
     bool of_sales = about[TOPIC_SALE] || about[TOPIC_DISCOUNT];
-    if (profile->dates.count <= profile->texts || (about[TOPIC_ORDINARY] && !of_sales))
+    if (profile->dates.count <= profile->texts)
         return (struct objection){0};
     bool has_bounds = columns_have(columns, ROLE_SALE_PERIOD) ||
                       (columns_have(columns, ROLE_SALE_START) && columns_have(columns, ROLE_SALE_END));
     bool names_a_bound = of_sales || about[TOPIC_START] || about[TOPIC_END];
-    if (!has_bounds && profile->dates_in_sale > 0 &&
+    if (!has_bounds && profile->dates_in_sale > 0 && (of_sales || !about[TOPIC_ORDINARY]) &&
         (names_a_bound || profile->dates_in_sale == profile->dates.count))
         return (struct objection){&profile->dates.first, "dates that go with the sales", sale_flags};
     bool is_end = about[TOPIC_END] && !about[TOPIC_START];
@@ -297,7 +305,7 @@ static struct objection judge_switch(const struct unread *unread, const struct p
 static struct objection judge_units(const struct profile *profile) {
     static const char reason[] = "a price unit, so a price may be for more than one piece";
     static const char flags[] = "--where @=1 to take only the prices of one piece, or ";
-    if (profile->multiples.count > 0 && profile->with_cents == 0)
+    if (profile->multiples.count > 0 && profile->with_cents <= profile->powers_of_ten)
         return (struct objection){&profile->multiples.first, reason, flags};
     if (!profile->is_known && profile->ones > 0 && profile->powers_of_ten > 0 && profile->rivals.count > 0 &&
         profile->ones + profile->powers_of_ten == profile->filled)

@@ -106,6 +106,8 @@ const char words_for_off[] =
     " 0 no n false off inactive nein falsch inaktiv non faux não nee nej nei nie ne nem ei "
     "hayır нет 否 いいえ ";
 
+const char *const words_for_per[] = {"per", "pro", "je", "par", "por", "/", "每", NULL};
+
 const char *const month_names[][12] = {
     {"january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
      "november", "december"},

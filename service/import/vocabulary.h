@@ -35,6 +35,9 @@ extern const char *const topic_words[TOPIC_COUNT];
 /* What the cells of an on/off column hold. */
 extern const char words_for_on[], words_for_off[];
 
+/* What stands before the number in "per 100". Ends with NULL. */
+extern const char *const words_for_per[];
+
 /* Twelve months in each language. A date may shorten them to three letters or more. */
 extern const char *const month_names[][12];
 extern const size_t month_languages;

@@ -103,7 +103,7 @@ TEST(ordinary_columns_do_not_stop_an_import) {
         {"Valid from", "2020-01-01", ""},
         {"Valid to", "9999-12-31", "2090-01-01"},
         {"Discount", "0", "0%"},
-        {"Price unit", "1", "Stk"},
+        {"Price unit", "1.0", "Stk"},
         {"Price (USD)", "11.00", "22.00"},
         {"Price group", "3", "4"},
         {"Paino", "0.25", ""},
@@ -130,8 +130,9 @@ TEST(a_column_that_could_change_the_charge_stops_the_import_until_it_is_ignored)
         {"Tarjous", "7.50", "", "--sale-price-column 'Tarjous'"},
         {"Rabatt %", "", "15", "line 3: the column \"Rabatt %\" is not read, and holds a discount"},
         {"Alennus", "15%", "", "a discount"},
-        {"PE", "1", "100", "--where 'PE'=1"},
-        {"Price unit", "per 100", "", "a price unit"},
+        {"PE", "1", "100.00", "--where 'PE'=1"},
+        {"New price date", "2090-01-01", "", "dates in the future"},
+        {"Unit", "per 100", "", "a price unit"},
         {"Yksikkö", "1", "1000", "a price unit"},
         {"Voimassa", "2020-01-01", "1.7.2090",
          "line 3: the column \"Voimassa\" is not read, and holds dates in the future"},
@@ -179,6 +180,7 @@ TEST(a_stray_quote_never_swallows_rows) {
     stops("sku,name,price\na,\"Red pot,1\nb,pan,2\nc,lid 9\",3\n", SKIP, "line 2: a cell opens a quote");
     stops("sku,price,name\na,1,\"Red pot\nc,3,lid 9\"\n", SKIP, "line 2: a cell opens a quote");
     stops("sku,name,price\n\"a,\"pot\",1\n", NULL, "stray quote");
+    stops("sku,name,note,price\na,\"Red,,1\nb,pan,\",x\",2\n", SKIP, "line 2: a cell opens a quote");
     reads("sku,name,price\na,\"Red, big\nand, round\",1\n", NULL, "a 1.00");
 }
 
@@ -232,6 +234,11 @@ TEST(other_dates_settle_the_day_and_the_month) {
     reads(fmt("%sb,5,4,13/03/31\n", file), UTC,
           "a 5.00 4.00/2031-03-02T00:00/|b 5.00 4.00/2031-03-13T00:00/");
     stops(fmt("%sb,5,4,13/03/31\nc,5,4,03/13/31\n", file), UTC, "--date-order");
+}
+
+TEST(products_come_in_the_order_of_their_ids) {
+    reads("sku,price\np-é,1\np-123456789b,2\np-,3\np-123456789a,4\np-z,5\np-,3\n", NULL,
+          "p- 3.00|p-123456789a 4.00|p-123456789b 2.00|p-z 5.00|p-é 1.00");
 }
 
 TEST(a_time_zone_is_never_a_path) {
