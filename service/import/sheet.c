@@ -1,6 +1,7 @@
 #include "import/sheet.h"
 
 #include <errno.h>
+#include <iconv.h>
 
 enum { HEAD_SIZE = 256 * 1024, HEADER_WITHIN_ROWS = 100, BUFFER_SIZE = 2 * SHEET_LONGEST_ROW };
 
@@ -159,41 +160,69 @@ static struct layout find_layout(const struct sheet_reader *reader, const struct
     return best;
 }
 
-/* Moves what is left to the start of the buffer and fills the rest. False at the end of the file. */
-static bool refill(struct scan *scan, char *buffer, GIOChannel *channel, GError **error) {
-    size_t size = (size_t)(scan->end - scan->at);
-    memmove(buffer, scan->at, size);
-    GIOStatus status = G_IO_STATUS_NORMAL;
-    for (gsize length; status == G_IO_STATUS_NORMAL && size + HEAD_SIZE <= BUFFER_SIZE; size += length) {
-        length = 0;
-        status = g_io_channel_read_chars(channel, buffer + size, HEAD_SIZE, &length, error);
+/* The file as UTF-8. GLib's channels would convert it too, but abort on a file that ends within a character.
+ */
+struct source {
+    FILE *file;
+    iconv_t converter; /* NULL for UTF-8, whose bad bytes do no harm in columns that are never used */
+    char raw[4096];
+    size_t raw_length;
+    const char *fault;
+};
+
+/* Adds up to `room` bytes at `*out`. False at the end of the file, or after setting the fault. */
+static bool read_source(struct source *source, char **out, size_t room) {
+    if (source->converter) {
+        source->raw_length +=
+            fread(source->raw + source->raw_length, 1, sizeof source->raw - source->raw_length, source->file);
+        char *in = source->raw;
+        if (iconv(source->converter, &in, &source->raw_length, out, &room) == (size_t)-1 &&
+            (errno != EINVAL || feof(source->file)))
+            source->fault = "it is not in the encoding that --encoding names";
+        memmove(source->raw, in, source->raw_length);
+        if (feof(source->file))
+            iconv(source->converter, NULL, NULL, out, &room);
+    } else {
+        *out += fread(*out, 1, room, source->file);
     }
-    scan->at = buffer;
-    scan->end = buffer + size;
-    return status == G_IO_STATUS_NORMAL;
+    if (ferror(source->file))
+        source->fault = g_strerror(errno);
+    return !source->fault && !feof(source->file);
 }
 
-static bool read_rows(const struct sheet_reader *reader, GIOChannel *channel, GError **error) {
+/* Moves what is left to the start of the buffer and fills the rest. False if there is no more. */
+static bool refill(struct scan *scan, char *buffer, struct source *source) {
+    size_t left = (size_t)(scan->end - scan->at);
+    char *end = (char *)memmove(buffer, scan->at, left) + left;
+    bool more = true;
+    while (more && end - buffer <= BUFFER_SIZE - HEAD_SIZE)
+        more = read_source(source, &end, HEAD_SIZE);
+    scan->at = buffer;
+    scan->end = end;
+    return more;
+}
+
+static bool read_rows(const struct sheet_reader *reader, struct source *source) {
     static const char byte_order_mark[] = "\ufeff";
     g_autofree char *buffer = g_malloc(BUFFER_SIZE);
     g_autofree char *bytes = g_malloc(BUFFER_SIZE + 1);
     g_autofree struct cell *cells = g_new(struct cell, SHEET_MOST_CELLS);
     struct scan scan = {buffer, buffer, .line = 1, .cells = cells, .bytes = bytes};
-    bool more = refill(&scan, buffer, channel, error);
+    bool more = refill(&scan, buffer, source);
     if (scan.end - scan.at >= 3 && memcmp(scan.at, byte_order_mark, 3) == 0)
         scan.at += 3;
     struct layout layout = find_layout(reader, &scan);
     scan.delimiter = layout.delimiter;
 
-    bool going = !*error;
+    bool going = !source->fault;
     while (going && scan.at < scan.end) {
         take_row(&scan);
         going = !scan.fault && (scan.row.line < layout.header_line || is_empty(&scan.row) ||
                                 reader->take(reader->context, &scan.row));
         /* The buffer always holds the whole of the next row, unless that is too long. */
         if (going && more && scan.end - scan.at < SHEET_LONGEST_ROW) {
-            more = refill(&scan, buffer, channel, error);
-            going = !*error;
+            more = refill(&scan, buffer, source);
+            going = !source->fault;
         }
     }
     if (scan.fault)
@@ -202,44 +231,19 @@ static bool read_rows(const struct sheet_reader *reader, GIOChannel *channel, GE
     return going;
 }
 
-/* GLib's channels convert a stream's encoding, but read only from descriptors. This one reads a FILE. */
-struct file_channel {
-    GIOChannel channel;
-    FILE *file;
-};
-
-static GIOStatus read_file(GIOChannel *channel, char *buffer, gsize size, gsize *length, GError **error) {
-    FILE *file = ((struct file_channel *)channel)->file;
-    *length = fread(buffer, 1, size, file);
-    if (!ferror(file))
-        return *length ? G_IO_STATUS_NORMAL : G_IO_STATUS_EOF;
-    g_set_error_literal(error, G_IO_CHANNEL_ERROR, G_IO_CHANNEL_ERROR_FAILED, g_strerror(errno));
-    return G_IO_STATUS_ERROR;
-}
-
-static void free_channel(GIOChannel *channel) {
-    g_free(channel);
-}
-
 bool sheet_read(const struct sheet_reader *reader) {
-    GIOFuncs functions = {.io_read = read_file, .io_free = free_channel};
-    struct file_channel *source = g_new0(struct file_channel, 1);
-    g_autoptr(GIOChannel) channel = &source->channel;
-    g_io_channel_init(channel);
-    channel->funcs = &functions;
-    channel->is_readable = TRUE;
-    g_io_channel_set_buffer_size(channel, HEAD_SIZE);
-    source->file = reader->file;
-
-    /* UTF-8 is not converted, since that would refuse bad bytes in columns that are never used. */
+    struct source source = {.file = reader->file};
     struct cell encoding = cell_of(reader->encoding ? reader->encoding : "UTF-8");
-    bool is_utf8 = cell_is(encoding, "UTF-8") || cell_is(encoding, "UTF8");
-    g_autoptr(GError) error = NULL;
-    if (g_io_channel_set_encoding(channel, is_utf8 ? NULL : reader->encoding, &error) == G_IO_STATUS_NORMAL &&
-        read_rows(reader, channel, &error))
-        return true;
-    if (error)
-        report_error(reader->report, "cannot read %s: %s%s", reader->name, error->message,
-                     error->domain == G_CONVERT_ERROR ? " (--encoding)" : "");
-    return false;
+    if (!cell_is(encoding, "UTF-8") && !cell_is(encoding, "UTF8"))
+        source.converter = iconv_open("UTF-8", reader->encoding);
+    if ((intptr_t)source.converter == -1) {
+        report_error(reader->report, "--encoding: \"%s\" is not one that iconv knows", reader->encoding);
+        return false;
+    }
+    bool complete = read_rows(reader, &source);
+    if (source.fault)
+        report_error(reader->report, "cannot read %s: %s", reader->name, source.fault);
+    if (source.converter)
+        iconv_close(source.converter);
+    return complete;
 }

@@ -241,6 +241,13 @@ TEST(products_come_in_the_order_of_their_ids) {
           "p- 3.00|p-123456789a 4.00|p-123456789b 2.00|p-z 5.00|p-é 1.00");
 }
 
+TEST(a_character_may_cross_a_block_but_not_the_end_of_the_file) {
+    const char *rows = repeated("\xb2\xe8,10\n\xb1\xad,5\n", 5000);
+    reads(fmt("sku,price\n%s", rows), LIST("encoding=GB18030"), "杯 5.00|茶 10.00");
+    stops(fmt("sku,price\n%s\xb2", rows), LIST("encoding=GB18030"), "--encoding");
+    stops("\xb2", LIST("encoding=GB18030"), "--encoding");
+}
+
 TEST(a_time_zone_is_never_a_path) {
     for (const char *const *zone = LIST("/usr/share/zoneinfo/UTC", "Europe/../UTC", ":UTC", "UTC+8"); *zone;
          zone++)
