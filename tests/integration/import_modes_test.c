@@ -141,3 +141,24 @@ TEST(the_summary_counts_new_sales_that_start_now_or_never_end) {
     expect_contains(out, "1 for having no id.\nNew sales: 3 starting now, 2 never ending.");
     expect_lacks(import(desk, 0, replaced(csv, ",10,", ",11,"), NULL).out, "New sales");
 }
+
+TEST(batches_are_listed_with_their_reasons_and_a_revert_can_be_forced) {
+    struct desk desk = desk_start();
+    import(desk, 0, "sku,price\na,10\nb,10\n", LIST("--batch=sat"));
+    import(desk, 0, "sku,price\na,11\nb,11\n", LIST("--batch=sun", "--reason=night run"));
+    expect(g_regex_match_simple("sun +2 +default +\\w+ +night run\n.* sat ",
+                                run(desk, 0, LIST("batches")).out, 0, 0));
+    expect_lacks(run(desk, 0, LIST("batches", "--limit=1", "--json")).out, "sat");
+    expect(g_regex_match_simple("\nb .* 10.00 CNY +11.00 CNY .*night run",
+                                run(desk, 0, LIST("batches", "sun")).out, 0, 0));
+    run(desk, 3, LIST("batches", "mon"));
+
+    run(desk, 0, LIST("set", "a", "12", "--reason=by hand", "--force"));
+    run(desk, 0, LIST("delete", "b", "--reason=sold out"));
+    expect_contains(run(desk, 5, LIST("revert", "sun")).err, "--force");
+    run(desk, 0, LIST("revert", "sun", "--force", "--reason=wrong file"));
+    expect_text(stored(desk), "a 10.0000 CNY|b 10.0000 CNY");
+    expect(g_regex_match_simple("undo-sun +yes +wrong file\n.* yes +by hand\n",
+                                run(desk, 0, LIST("history", "a")).out, 0, 0));
+    expect_contains(run(desk, 0, LIST("history", "b")).out, "sold out");
+}
