@@ -1,5 +1,5 @@
-/* Periodic upkeep: every instance audits its caches, and the elected one prunes old rows. It has no thread or
- * MySQL connection of its own, and runs on those of its caller. */
+/* Periodic upkeep: every instance audits its caches, and the elected one prunes old rows and counts batches.
+ * It has no thread or MySQL connection of its own, and runs on those of its caller. */
 #pragma once
 
 #include "maintenance/audit.h"
