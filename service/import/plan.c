@@ -2,6 +2,7 @@
 #include "import/plan.h"
 
 #include "import/rows.h"
+#include "price/key.h"
 
 static int compare_ids(const struct plan_row *left, const struct plan_row *right) {
     return strcmp(left->id, right->id);
@@ -119,6 +120,12 @@ static void drop_bad_products(struct plan *plan) {
     g_array_set_size(plan->rows, kept);
 }
 
+/* With a secret, so that a file cannot hold ids that all collide. */
+static guint hash_id(const void *id) {
+    char storage[KEY_SIZE];
+    return (guint)key_make(storage, "ids", id).hash;
+}
+
 bool plan_read(struct plan *plan, const struct import_options *options, FILE *file, const char *name,
                struct import_report *report) {
     *plan =
@@ -127,7 +134,7 @@ bool plan_read(struct plan *plan, const struct import_options *options, FILE *fi
                       .sales = g_array_new(FALSE, FALSE, sizeof(struct sale)),
                       .ids = g_string_chunk_new(1 << 20),
                       .skips_bad_rows = options->skip_bad_rows,
-                      .left_out = options->delete_missing ? g_hash_table_new(g_str_hash, g_str_equal) : NULL};
+                      .left_out = options->delete_missing ? g_hash_table_new(hash_id, g_str_equal) : NULL};
     if (!rows_read(plan, options, file, name))
         return false;
     sort_rows(plan);

@@ -291,7 +291,9 @@ static struct objection judge_switch(const struct unread *unread, const struct p
     if (profile->on + profile->off.count != profile->filled || about[TOPIC_TAX])
         return (struct objection){0};
     bool of_sales = about[TOPIC_SALE] || about[TOPIC_DISCOUNT];
-    bool on_only_in_sale = profile->on > 0 && profile->on == profile->on_in_sale;
+    /* A known shop's export has many flags, and one of them may go with the sales by chance. */
+    bool on_only_in_sale =
+        !unread->columns->shop->name && profile->on > 0 && profile->on == profile->on_in_sale;
     if (columns_have(unread->columns, ROLE_SALE_PRICE) && !columns_have(unread->columns, ROLE_SALE_SWITCH) &&
         profile->off_in_sale.count > 0 && (of_sales || on_only_in_sale))
         return (struct objection){&profile->off_in_sale.first, "a switch that is off for some sales",

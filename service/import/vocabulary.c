@@ -70,12 +70,12 @@ const char *const topic_words[TOPIC_COUNT] = {
         " *weight *grams kg *length *width *height *depth *size *volume *stock *inventory qty "
         "*quantity *pack *position *name *title *description *option *attribute *material *categor "
         "*image *barcode ean gtin upc *creat *updat *modif *delet *publish *visib *featured *allow "
-        "*sold *review *download *virtual *gift *avail *deliver *releas *launch *bestbefore eta new "
-        "news *design *opendate *archived *sellable *gewicht *länge *breite *höhe *inhalt *lager "
-        "*bestand *menge vpe *vorrätig *erstellt *angelegt *geändert *veröffentlicht *sichtbar "
-        "*hervorgehoben *erlaub *liefer *verfügbar *erschein mhd *haltbar *poids *peso *重量 "
-        "*长度 *宽度 *高度 *库存 *数量 *有货 *创建 *更新 *修改 *发布 *上架 "
-        "*状态 *推荐 *允许 *保质 *到货 ",
+        "*backorder *sold *review *download *virtual *gift *avail *deliver *releas *launch "
+        "*bestbefore eta new news *design *opendate *archived *sellable *gewicht *länge *breite "
+        "*höhe *inhalt *lager *bestand *menge vpe *vorrätig *erstellt *angelegt *geändert "
+        "*veröffentlicht *sichtbar *hervorgehoben *erlaub *liefer *verfügbar *erschein mhd *haltbar "
+        "*poids *peso *重量 *长度 *宽度 *高度 *库存 *数量 *有货 *创建 *更新 *修改 "
+        "*发布 *上架 *状态 *推荐 *允许 *保质 *到货 ",
     [TOPIC_STATUS] = " *activ *enabled *status *online *aktiv ",
     [TOPIC_TAX] =
         " tax taxes taxable *taxrate *ecotax vat gst net gross mwst ust *steuer *netto *brutto tva ht "

@@ -169,6 +169,11 @@ TEST(a_future_start_on_a_row_with_no_sale_stops_the_import) {
     reads(file, LIST("sale-start-column=valid from"), "a 10.00");
 }
 
+TEST(a_flag_of_a_known_shop_is_not_taken_for_a_switch) {
+    reads("sku,store_view_code,price,special_price,vegan\na,,5,4,1\nb,,5,4,0\n", NULL,
+          "a 5.00 4.00//|b 5.00 4.00//");
+}
+
 TEST(an_article_number_is_preferred_to_a_barcode) {
     reads("Barcode,Reference,Price\n401,a,5\n", NULL, "a 5.00");
     stops("EAN,Codice articolo,Prezzo\n401,a,5\n", NULL, "\"EAN\" or \"Codice articolo\"");
