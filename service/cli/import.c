@@ -100,17 +100,10 @@ static enum exit_code look_up_list(const struct command *command, struct import_
     return agrees ? EXIT_CODE_OK : EXIT_CODE_REFUSED;
 }
 
-static bool options_are_valid(struct import_options *options, struct import_report *report) {
-    struct guards guards;
-    bool valid = guards_init(&guards, options, report) && import_options_parse(options, report);
-    guards_clear(&guards);
-    return valid;
-}
-
 static enum exit_code import_file(const struct command *command, void *flags) {
     struct import_options *options = flags;
     struct import_report report = {.add = print_finding};
-    if (!options_are_valid(options, &report))
+    if (!import_options_parse(options, &report))
         return EXIT_CODE_USAGE;
     g_autoptr(GPtrArray) other_lists = g_ptr_array_new_with_free_func(g_free);
     enum exit_code exit_code = look_up_list(command, options, other_lists, &report);

@@ -1,24 +1,12 @@
 #include "import/guards.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-enum { WORST_SHOWN = 10, FEW_DELETES = 10, REASON_LONGEST = 200 };
+enum { WORST_SHOWN = 10, FEW_DELETES = 10 };
 
-bool guards_init(struct guards *guards, const struct import_options *options, struct import_report *report) {
-    *guards = (struct guards){.force = options->force, .worst = preview_new(WORST_SHOWN)};
-    if (!guard_parse_factor(options->max_move ? options->max_move : "5", &guards->max_move)) {
-        report_error(report, "--max-move takes a number above 1, such as 1.5 or 10");
-        return false;
-    }
-    if (options->reason &&
-        (strlen(options->reason) > REASON_LONGEST || !g_utf8_validate(options->reason, -1, NULL) ||
-         g_regex_match_simple("\\p{Cc}", options->reason, 0, 0))) {
-        report_error(report, "--reason takes up to %d bytes of UTF-8, without control characters",
-                     REASON_LONGEST);
-        return false;
-    }
-    return true;
+void guards_init(struct guards *guards, const struct import_options *options) {
+    *guards = (struct guards){
+        .max_move = options->max_move, .force = options->force, .worst = preview_new(WORST_SHOWN)};
 }
 
 void guards_clear(struct guards *guards) {
@@ -26,11 +14,11 @@ void guards_clear(struct guards *guards) {
 }
 
 void guards_add_edit(struct guards *guards, const struct edit *edit, const char *id, unsigned line) {
-    struct guard_verdict verdict = guard_judge(&edit->before, &edit->after, guards->max_move);
-    guards->zeros += verdict.fault == GUARD_ZERO;
-    guards->moves += verdict.fault == GUARD_TOO_FAR;
-    guards->currencies += verdict.fault == GUARD_OTHER_CURRENCY;
-    preview_add(guards->worst, (struct move){id, line, edit->before, edit->after, .verdict = verdict});
+    struct guard_result judged = guard_judge(&edit->before, &edit->after, guards->max_move);
+    guards->zeros += judged.fault == GUARD_ZERO;
+    guards->moves += judged.fault == GUARD_TOO_FAR;
+    guards->currencies += judged.fault == GUARD_OTHER_CURRENCY;
+    preview_add(guards->worst, (struct move){id, line, edit->before, edit->after, .judged = judged});
 }
 
 /* A tenth of a short list is too few to go by. */

@@ -15,9 +15,7 @@ struct guards {
     const char *likely_list;  /* set if the file looks meant for this other list */
 };
 
-/* False after reporting a bad --max-move or --reason. Call guards_clear() whatever the result. */
-G_GNUC_WARN_UNUSED_RESULT bool guards_init(struct guards *guards, const struct import_options *options,
-                                           struct import_report *report);
+void guards_init(struct guards *guards, const struct import_options *options);
 void guards_clear(struct guards *guards);
 
 /* Counts an edit whose outcome is EDIT_MOVE_TOO_LARGE. */

@@ -34,8 +34,8 @@ bool import_read(struct import *import, const struct import_options *options, FI
                               .missing_ids = g_string_chunk_new(1 << 16),
                               .preview = options->dry_run ? preview_new((size_t)options->shown) : NULL,
                               .result = IMPORT_REFUSED};
-    if (!guards_init(&import->guards, options, report) ||
-        !plan_read(&import->plan, options, file, name, report))
+    guards_init(&import->guards, options);
+    if (!plan_read(&import->plan, options, file, name, report))
         return false;
     import->differs = g_new0(bool, import->plan.rows->len);
     import->batch_prefix =

@@ -1,9 +1,8 @@
 #include "import/options.h"
 
-#include "base/text.h"
 #include "import/cell.h"
-
-enum { BATCH_LONGEST = 64 };
+#include "price/author.h"
+#include "price/guard.h"
 
 static bool is_either(const char *text, const char *word, const char *other) {
     return cell_is(cell_of(text), word) || cell_is(cell_of(text), other);
@@ -31,7 +30,15 @@ static bool parse_zero_sale(struct import_options *options, const char *text) {
 }
 
 static bool parse_batch(G_GNUC_UNUSED struct import_options *options, const char *text) {
-    return text_is_name(text, BATCH_LONGEST);
+    return batch_name_is_valid(text);
+}
+
+static bool parse_reason(G_GNUC_UNUSED struct import_options *options, const char *text) {
+    return reason_is_valid(text);
+}
+
+static bool parse_max_move(struct import_options *options, const char *text) {
+    return guard_parse_factor(text, &options->max_move);
 }
 
 #define FIELD(kind, field) .type = G_OPTION_ARG_##kind, .offset = offsetof(struct import_options, field)
@@ -65,9 +72,11 @@ const struct import_option import_option_table[] = {
      "dmy or mdy"},
     {"encoding", TEXT(encoding, "NAME"), "The file's encoding, as iconv names it [UTF-8]"},
     {"batch", TEXT(batch, "NAME"), "Name the batch, or add to one", parse_batch,
-     "up to 64 letters, digits, dots, dashes or underscores"},
-    {"reason", TEXT(reason, "TEXT"), "Why; kept with each change in the history"},
-    {"max-move", TEXT(max_move, "N"), "Stop if a price would move more than N times, up or down [5]"},
+     "up to 64 letters, digits, dots, dashes or underscores, not starting with undo-"},
+    {"reason", TEXT(reason, "TEXT"), "Why; kept with each change in the history", parse_reason,
+     "up to 200 bytes of UTF-8, without control characters"},
+    {"max-move", TEXT(max_move_text, "N"), "Stop if a price would move more than N times, up or down [5]",
+     parse_max_move, "a number above 1, such as 1.5 or 10"},
     {"force", FIELD(NONE, force), .help = "Go on although a guard would stop the import"},
     {"update-only", FIELD(NONE, update_only), .help = "Skip products that have no price yet"},
     {"delete-missing", FIELD(NONE, delete_missing),

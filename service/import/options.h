@@ -29,9 +29,11 @@ struct import_options {
     char **ignored_columns;
     char *zero_sale_name;
     char *currency_code, *decimal_mark_name, *zone_name, *date_order_name, *encoding, *batch;
-    char *max_move, *reason;
+    char *max_move_text, *reason;
+    uint64_t most_rows; /* set by the caller */
 
     /* Derived from those and from the list. */
+    money max_move;
     char decimal_mark; /* or 0 */
     enum { ZERO_SALE_UNKNOWN, ZERO_SALE_NONE, ZERO_SALE_FREE } zero_sale;
     struct calendar calendar;
@@ -41,7 +43,7 @@ struct import_options {
     const struct currency *list_currency; /* or NULL */
 };
 
-#define IMPORT_DEFAULTS ((struct import_options){.shown = 50})
+#define IMPORT_DEFAULTS ((struct import_options){.shown = 50, .max_move_text = "5", .most_rows = UINT32_MAX})
 
 struct import_option {
     const char *name; /* the flag without its leading dashes */

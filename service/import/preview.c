@@ -60,7 +60,7 @@ static void measure(struct move *move, int64_t now) {
 static int larger_first(const void *left, const void *right, G_GNUC_UNUSED void *context) {
     const struct move *a = left;
     const struct move *b = right;
-    int worse = guard_compare(&a->verdict, &b->verdict);
+    int worse = guard_compare(&a->judged, &b->judged);
     if (worse)
         return worse;
     if (a->size != b->size)

@@ -9,7 +9,7 @@ struct move {
     const char *id;
     unsigned line; /* 0 for a product that the file lacks */
     struct price before, after;
-    struct guard_verdict verdict; /* if it is set, it ranks the change */
+    struct guard_result judged; /* if it is set, it ranks the change */
 
     /* Doubles only rank the changes. */
     double size; /* the factor either way; 0 for a new product, INFINITY for another currency or a deletion */

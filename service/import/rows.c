@@ -2,6 +2,8 @@
 
 #include "import/settle.h"
 
+#include <inttypes.h>
+
 enum { SKIPS_NAMED = 10 };
 
 struct condition {
@@ -319,8 +321,15 @@ static bool take_row(void *context, const struct sheet_row *row) {
             "in quotes and write it twice");
         return false;
     }
-    if (!is_first || reading->options->no_header)
-        read_row(reading, row);
+    if (is_first && !reading->options->no_header)
+        return true;
+    if (++reading->row_count > reading->options->most_rows) {
+        report_error(reading->plan->report,
+                     "the file has more than %" PRIu64 " rows; split it, or use `priced import`",
+                     reading->options->most_rows);
+        return false;
+    }
+    read_row(reading, row);
     return true;
 }
 

@@ -11,7 +11,7 @@ bool guard_parse_factor(const char *text, money *max_move) {
     return money_parse(text, strlen(text), max_move) == MONEY_OK && *max_move > factor_one;
 }
 
-int guard_compare(const struct guard_verdict *a, const struct guard_verdict *b) {
+int guard_compare(const struct guard_result *a, const struct guard_result *b) {
     if (a->fault != b->fault)
         return a->fault > b->fault ? -1 : 1;
     if (a->fault != GUARD_TOO_FAR)
@@ -21,12 +21,12 @@ int guard_compare(const struct guard_verdict *a, const struct guard_verdict *b) 
     return (move_a < move_b) - (move_a > move_b);
 }
 
-static struct guard_verdict judge_amount(money from, money to, bool is_sale, money max_move) {
+static struct guard_result judge_amount(money from, money to, bool is_sale, money max_move) {
     if (to == 0)
-        return (struct guard_verdict){GUARD_ZERO, is_sale, from, to};
+        return (struct guard_result){GUARD_ZERO, is_sale, from, to};
     if (from > 0 && (wide)MAX(from, to) * factor_one > (wide)MIN(from, to) * max_move)
-        return (struct guard_verdict){GUARD_TOO_FAR, is_sale, from, to};
-    return (struct guard_verdict){GUARD_PASSED};
+        return (struct guard_result){GUARD_TOO_FAR, is_sale, from, to};
+    return (struct guard_result){GUARD_PASSED};
 }
 
 /* A sale that is only cut short sets no price. One that is moved or extended does. */
@@ -37,12 +37,12 @@ static bool is_planned(const struct sale *sale, const struct sales *planned) {
     return false;
 }
 
-struct guard_verdict guard_judge(const struct price *before, const struct price *after, money max_move) {
-    struct guard_verdict worst = {GUARD_PASSED};
+struct guard_result guard_judge(const struct price *before, const struct price *after, money max_move) {
+    struct guard_result worst = {GUARD_PASSED};
     if (!max_move || !after->currency)
         return worst;
     if (before->currency && before->currency != after->currency)
-        return (struct guard_verdict){GUARD_OTHER_CURRENCY, false, before->regular, after->regular};
+        return (struct guard_result){GUARD_OTHER_CURRENCY, false, before->regular, after->regular};
     money from = before->currency && before->regular > 0 ? before->regular : after->regular;
     if (!before->currency || before->regular != after->regular)
         worst = judge_amount(from, after->regular, false, max_move);
@@ -52,9 +52,9 @@ struct guard_verdict guard_judge(const struct price *before, const struct price 
     sales_parse(before->sales, &planned);
     sales_parse(after->sales, &sales);
     for (const struct sale *sale = sales.items; sale < sales.items + sales.count; sale++) {
-        struct guard_verdict verdict = judge_amount(from, sale->price, true, max_move);
-        if (guard_compare(&verdict, &worst) < 0 && !is_planned(sale, &planned))
-            worst = verdict;
+        struct guard_result judged = judge_amount(from, sale->price, true, max_move);
+        if (guard_compare(&judged, &worst) < 0 && !is_planned(sale, &planned))
+            worst = judged;
     }
     return worst;
 }

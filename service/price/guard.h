@@ -8,7 +8,7 @@
 enum guard_fault { GUARD_PASSED, GUARD_TOO_FAR, GUARD_ZERO, GUARD_OTHER_CURRENCY };
 
 /* The worst thing that a change does. */
-struct guard_verdict {
+struct guard_result {
     enum guard_fault fault;
     bool is_sale; /* `to` is a sale price */
     money from;   /* the regular price that `to` was measured against */
@@ -24,7 +24,7 @@ G_GNUC_WARN_UNUSED_RESULT bool guard_parse_factor(const char *text, money *max_m
  * A product with no price, or a price of zero, has nothing to move from: any regular price but zero passes,
  * and its sales are measured against that. Amounts in two currencies cannot be compared, so a change of
  * currency never passes. */
-struct guard_verdict guard_judge(const struct price *before, const struct price *after, money max_move);
+struct guard_result guard_judge(const struct price *before, const struct price *after, money max_move);
 
 /* For sorting, worst first: negative if `a` is worse than `b`. */
-int guard_compare(const struct guard_verdict *a, const struct guard_verdict *b);
+int guard_compare(const struct guard_result *a, const struct guard_result *b);

@@ -76,6 +76,8 @@ static bool run_until_stopped(struct server *server, const struct server_context
     api->writer = core->writes.writer;
     api->outside = core->outside;
     api->queries = core->writes.queries;
+    atomic_bool importing = false;
+    api->importing = &importing;
     bool ok = settings_agree(core, error) && server_start(server, error);
     if (ok) {
         await_stop();

@@ -4,9 +4,8 @@
 #pragma once
 
 #include "mysql/batches.h"
+#include "price/author.h"
 #include "write/write.h"
-
-#define REVERT_PREFIX "undo-"
 
 enum { REVERT_MOST_LISTED = 1000 };
 

@@ -111,7 +111,9 @@ static struct reply *visit_with(const struct tour *tour, int status, const struc
     if (status >= 400)
         expect_contains(field(response, "description")->valuestring, reply_text(reply, "/code"));
     else if (request->body)
-        expect_content(tour, field(operation, "requestBody"), "application/json", request->body);
+        expect_content(tour, field(operation, "requestBody"),
+                       g_str_has_prefix(request->path, "/imports") ? "text/csv" : "application/json",
+                       request->body);
     return reply;
 }
 
@@ -146,6 +148,8 @@ TEST(every_successful_answer_is_as_described) {
     visit(200, "GET", "/prices?limit=1");
     visit(204, "DELETE", path);
     visit(200, "POST", "/batches/b/revert");
+    visit(200, "POST", "/imports", .body = "sku,price\nnew,1\nunpriced,\n");
+    visit(200, "POST", "/imports?dry_run=true", .body = "sku,price\nnew,2\n");
     for (const char *const *each = LIST("/prices", "/prices/table", "/batches", "/batches/b/changes",
                                         "/changes", "/products/42/price/history", "/status", "/healthz",
                                         "/readyz", "/metrics", "/openapi.json");

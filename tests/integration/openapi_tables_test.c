@@ -3,6 +3,7 @@
 
 #include "http/routes/routes.h"
 #include "http/server/problem.h"
+#include "import/options.h"
 
 #include <cJSON.h>
 
@@ -63,6 +64,17 @@ TEST(the_operations_are_the_routes_with_their_parameters_bodies_and_access) {
             test_fail("%s %s has other query parameters, or another body", route->method, route->path);
     }
     expect(unmatched == 0);
+}
+
+TEST(the_flags_of_an_import_are_those_of_the_table) {
+    const cJSON *flags = child(child(child(document(), "components"), "parameters"), "ImportFlags");
+    const cJSON *described = child(child(flags, "schema"), "properties")->child;
+    for (const struct import_option *option = import_option_table; option->name; option++) {
+        expect(described != NULL);
+        expect_text(described->string, g_strdelimit(scope_own(g_strdup(option->name), g_free), "-", '_'));
+        described = described->next;
+    }
+    expect(described == NULL);
 }
 
 TEST(the_problem_codes_are_those_of_the_table) {

@@ -219,7 +219,7 @@ TEST(a_guard_passes_a_sale_that_is_kept_or_cut_short) {
 }
 
 TEST(the_worst_move_sorts_first) {
-    const struct guard_verdict sorted[] = {
+    const struct guard_result sorted[] = {
         {GUARD_OTHER_CURRENCY, false, 5, 5}, {GUARD_ZERO, false, 9, 0},           {GUARD_ZERO, true, 5, 0},
         {GUARD_TOO_FAR, false, 100, 1},      {GUARD_TOO_FAR, false, 1000, 99000}, {GUARD_PASSED}};
     for (size_t i = 1; i < G_N_ELEMENTS(sorted); i++)

@@ -13,6 +13,7 @@ struct api {
     struct writer *writer;
     const struct outside *outside;
     struct db_pool *queries; /* for SQL that is neither a load nor a commit */
+    atomic_bool *importing;  /* an instance runs one import at a time */
 
     struct reader *reader;
     struct response_cache *response_cache;

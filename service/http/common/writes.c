@@ -1,6 +1,7 @@
 #include "http/common/writes.h"
 
 #include "base/util.h"
+#include "price/author.h"
 #include "price/guard.h"
 #include "write/writer.h"
 
@@ -8,7 +9,7 @@
 #include <sodium.h>
 #include <string.h>
 
-enum { IDEMPOTENCY_KEY_MAX = 255, REASON_MAX = 200 };
+enum { IDEMPOTENCY_KEY_MAX = 255 };
 
 static void reply_other_redis(struct request *request) {
     g_autoptr(GArray) blocking = roster_list(api_of(request)->coherence->roster, ROSTER_BLOCKING_WRITES);
@@ -54,22 +55,22 @@ static void describe_imprecision(const struct edit *edit, struct faults *faults,
 }
 
 static void describe_move(const struct edit *edit, struct faults *faults, const char *where) {
-    struct guard_verdict verdict = guard_judge(&edit->before, &edit->after, edit->max_move);
+    struct guard_result judged = guard_judge(&edit->before, &edit->after, edit->max_move);
     const struct currency *currency = edit->after.currency;
     const char *field = edit->named_price ? "price" : "regular_price";
-    g_autoptr(GString) what = g_string_new(verdict.is_sale ? "A sale price" : "The price");
-    if (verdict.fault == GUARD_OTHER_CURRENCY) {
+    g_autoptr(GString) what = g_string_new(judged.is_sale ? "A sale price" : "The price");
+    if (judged.fault == GUARD_OTHER_CURRENCY) {
         field = "currency";
         g_string_append_printf(what, " would change from %s to %s", edit->before.currency->code,
                                currency->code);
-    } else if (verdict.fault == GUARD_ZERO) {
+    } else if (judged.fault == GUARD_ZERO) {
         g_string_append(what, " would be zero");
     } else {
-        money_append(g_string_append(what, " would go from "), verdict.from, currency->decimals);
-        money_append(g_string_append(what, " to "), verdict.to, currency->decimals);
+        money_append(g_string_append(what, " would go from "), judged.from, currency->decimals);
+        money_append(g_string_append(what, " to "), judged.to, currency->decimals);
         g_string_append_printf(what, " %s", currency->code);
     }
-    faults_add(faults, PROBLEM_MOVE_TOO_LARGE, where, verdict.is_sale ? "sales" : field,
+    faults_add(faults, PROBLEM_MOVE_TOO_LARGE, where, judged.is_sale ? "sales" : field,
                "%s, which \"max_move\" does not allow. If that is meant, add force=true.", what->str);
 }
 
@@ -126,14 +127,6 @@ static void on_written(struct write *write) {
         request_add_header(pending->request, "Idempotent-Replayed", "true");
 }
 
-static bool is_reason(const char *text) {
-    if (strlen(text) > REASON_MAX || !g_utf8_validate(text, -1, NULL))
-        return false;
-    while (*text && !g_unichar_iscntrl(g_utf8_get_char(text)))
-        text = g_utf8_next_char(text);
-    return !*text;
-}
-
 bool take_write_params(struct request *request, struct write *write) {
     const char *max_move = request->params[PARAM_MAX_MOVE];
     const char *reason = request->params[PARAM_REASON];
@@ -141,7 +134,7 @@ bool take_write_params(struct request *request, struct write *write) {
         return problem_reply(
             request, PROBLEM_BAD_PARAMETER,
             "\"max_move\" must be a factor above 1, such as 5 or 1.5, with up to 4 decimals.");
-    if (reason && !is_reason(reason))
+    if (reason && !reason_is_valid(reason))
         return problem_reply(request, PROBLEM_BAD_PARAMETER,
                              "\"reason\" must be up to %d bytes of UTF-8, without control characters.",
                              REASON_MAX);

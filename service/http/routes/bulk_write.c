@@ -12,7 +12,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_ITEMS = 1000, BATCH_NAME_MAX = 64 };
+enum { MOST_ITEMS = 1000 };
 
 static void render_changes(GString *body, const struct write *write) {
     int64_t now = clock_wall_ms();
@@ -53,7 +53,7 @@ static void reply_written(struct request *request, const struct write *write) {
 
 static const char *choose_batch(struct request *request) {
     const char *given = request->params[PARAM_BATCH];
-    if (given && (!text_is_name(given, BATCH_NAME_MAX) || g_str_has_prefix(given, REVERT_PREFIX))) {
+    if (given && !batch_name_is_valid(given)) {
         problem_reply(request, PROBLEM_BAD_PARAMETER,
                       "\"batch\" must be 1 to %d letters, digits, dots, dashes or "
                       "underscores, and not start with undo-.",

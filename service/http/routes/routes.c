@@ -8,28 +8,29 @@
 #define WRITING (TAKES(LIST) | TAKES(FORCE) | TAKES(REASON))
 #define GUARDED (WRITING | TAKES(MAX_MOVE))
 
-enum { SMALL_BODY = 16 << 10, LARGE_BODY = 1 << 20 };
+enum { SMALL_BODY = 16 << 10, LARGE_BODY = 1 << 20, FILE_BODY = 512 << 20 };
 
 // clang-format off
 const struct route routes[] = {
-    {"GET", "/products/{id}/price", handle_get_price, ACCESS_PRICES, TAKES(LIST) | TAKES(SALES), 0, METRIC_READ_SECONDS},
-    {"POST", "/prices/lookup", handle_lookup, ACCESS_PRICES, TAKES(LIST), LARGE_BODY, METRIC_READ_SECONDS},
-    {"PUT", "/products/{id}/price", handle_put_price, ACCESS_WRITE, GUARDED, SMALL_BODY, METRIC_WRITE_SECONDS},
-    {"DELETE", "/products/{id}/price", handle_delete_price, ACCESS_WRITE, GUARDED, 0, METRIC_WRITE_SECONDS},
-    {"PATCH", "/prices", handle_bulk_write, ACCESS_WRITE, GUARDED | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS},
-    {"POST", "/prices/warm", handle_warm, ACCESS_WRITE, TAKES(LIST), LARGE_BODY, METRIC_OTHER_SECONDS},
-    {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, WRITING, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/prices", handle_listing, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/prices/table", handle_table, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/products/{id}/price/history", handle_history, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/batches", handle_batches, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/batches/{batch}/changes", handle_batch_changes, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/changes", handle_changes, ACCESS_READ, PAGED | TAKES(WAIT), 0, METRIC_OTHER_SECONDS},
-    {"GET", "/healthz", handle_health, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/readyz", handle_ready, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/metrics", handle_metrics, ACCESS_PRICES, 0, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/status", handle_status, ACCESS_READ, 0, 0, METRIC_OTHER_SECONDS},
-    {"GET", "/openapi.json", handle_openapi, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS},
+    {"GET", "/products/{id}/price", handle_get_price, ACCESS_PRICES, TAKES(LIST) | TAKES(SALES), 0, METRIC_READ_SECONDS, false},
+    {"POST", "/prices/lookup", handle_lookup, ACCESS_PRICES, TAKES(LIST), LARGE_BODY, METRIC_READ_SECONDS, false},
+    {"PUT", "/products/{id}/price", handle_put_price, ACCESS_WRITE, GUARDED, SMALL_BODY, METRIC_WRITE_SECONDS, false},
+    {"DELETE", "/products/{id}/price", handle_delete_price, ACCESS_WRITE, GUARDED, 0, METRIC_WRITE_SECONDS, false},
+    {"PATCH", "/prices", handle_bulk_write, ACCESS_WRITE, GUARDED | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS, false},
+    {"POST", "/imports", handle_import, ACCESS_WRITE, TAKES(LIST) | TAKES(OTHERS), FILE_BODY, METRIC_OTHER_SECONDS, true},
+    {"POST", "/prices/warm", handle_warm, ACCESS_WRITE, TAKES(LIST), LARGE_BODY, METRIC_OTHER_SECONDS, false},
+    {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, WRITING, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/prices", handle_listing, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/prices/table", handle_table, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/products/{id}/price/history", handle_history, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/batches", handle_batches, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/batches/{batch}/changes", handle_batch_changes, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/changes", handle_changes, ACCESS_READ, PAGED | TAKES(WAIT), 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/healthz", handle_health, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/readyz", handle_ready, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/metrics", handle_metrics, ACCESS_PRICES, 0, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/status", handle_status, ACCESS_READ, 0, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/openapi.json", handle_openapi, ACCESS_ANYONE, 0, 0, METRIC_OTHER_SECONDS, false},
     {0},
 };
 // clang-format on

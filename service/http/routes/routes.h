@@ -14,6 +14,7 @@ void handle_lookup(struct request *request);
 void handle_put_price(struct request *request);
 void handle_delete_price(struct request *request);
 void handle_bulk_write(struct request *request);
+void handle_import(struct request *request);
 void handle_warm(struct request *request);
 void handle_revert(struct request *request);
 void handle_batches(struct request *request);

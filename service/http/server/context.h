@@ -21,6 +21,7 @@ struct route {
     unsigned params; /* a bit for each `enum param` that it takes */
     size_t most_body_bytes;
     enum metric latency;
+    bool streams_body; /* `handle` is called before the body comes, and reads it through body_stream.h */
 };
 
 struct worker_context {

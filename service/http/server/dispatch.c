@@ -138,7 +138,10 @@ static enum MHD_Result take_param(void *context, enum MHD_ValueKind kind, const 
         param++;
     if (!*name && !value)
         return MHD_YES;
-    if (param == PARAM_COUNT || !(request->route->params & 1U << param))
+    bool declared = param < PARAM_COUNT && request->route->params & 1U << param;
+    if (!declared && request->route->params & 1U << PARAM_OTHERS)
+        return MHD_YES;
+    if (!declared)
         problem_reply(request, PROBLEM_BAD_PARAMETER, "This route has no query parameter \"%.64s\".", name);
     else if (request->params[param])
         problem_reply(request, PROBLEM_BAD_PARAMETER, "The query parameter \"%s\" is repeated.", name);
@@ -206,8 +209,10 @@ bool dispatch(struct request *request) {
         problem_reply(request, PROBLEM_BAD_REQUEST, "Send the whole body, without Content-Range.");
     if (!request->response && length > request->route->most_body_bytes)
         refuse_body_size(request);
+    if (!request->response && request->route->streams_body)
+        request->route->handle(request);
     /* A client that is still sending may miss the response if we close, so a modest body is read first. */
-    return length <= MOST_BYTES_DISCARDED;
+    return !request->response || length <= MOST_BYTES_DISCARDED;
 }
 
 void refuse_body_size(struct request *request) {
@@ -235,4 +240,28 @@ bool param_number(struct request *request, enum param param, unsigned least, uns
                              param_names[param], least, most);
     *number = (unsigned)given;
     return true;
+}
+
+struct param_walk {
+    struct request *request;
+    param_fn *take;
+};
+
+static enum MHD_Result pass_on_param(void *context, enum MHD_ValueKind kind, const char *name,
+                                     const char *value) {
+    (void)kind;
+    const struct param_walk *walk = context;
+    const char *decoded = value ? decode(walk->request, value, NULL) : NULL;
+    if (decoded)
+        walk->take(walk->request, name, decoded);
+    else if (*name)
+        problem_reply(walk->request, PROBLEM_BAD_PARAMETER,
+                      "The query parameter \"%.64s\" needs a percent-encoded value.", name);
+    return walk->request->response ? MHD_NO : MHD_YES;
+}
+
+bool params_each(struct request *request, param_fn *take) {
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, pass_on_param,
+                              &(struct param_walk){request, take});
+    return !request->response;
 }

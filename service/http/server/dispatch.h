@@ -19,3 +19,8 @@ void refuse_body_size(struct request *request);
 /* False, and the request is answered, unless the query parameter is absent or valid. */
 bool param_bool(struct request *request, enum param param, bool *value);
 bool param_number(struct request *request, enum param param, unsigned least, unsigned most, unsigned *number);
+
+/* Gives `take` each query parameter, decoded, until it answers the request. False if the request is answered.
+ */
+typedef void param_fn(struct request *request, const char *name, const char *value);
+bool params_each(struct request *request, param_fn *take);

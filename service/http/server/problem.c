@@ -19,7 +19,8 @@ G_GNUC_PRINTF(1, 0) static char *format_detail(const char *format, va_list value
     return g_utf8_make_valid(text, -1);
 }
 
-static void reply(struct request *request, enum problem problem, const char *detail, const GString *items) {
+void problem_reply_with(struct request *request, enum problem problem, const char *detail,
+                        const char *members) {
     const struct description *about = &descriptions[problem];
     GString *body = g_string_sized_new(256);
     g_string_printf(
@@ -27,8 +28,8 @@ static void reply(struct request *request, enum problem problem, const char *det
         "{\"type\":\"urn:priced:problem:%s\",\"title\":\"%s\",\"status\":%u,\"code\":\"%s\",\"detail\":",
         about->code, about->title, about->status, about->code);
     text_append_json(body, detail);
-    if (items)
-        g_string_append_printf(body, ",\"errors\":[%s]", items->str);
+    if (members)
+        g_string_append_printf(body, ",%s", members);
     TEXT_APPEND(body, "}\n");
     request_reply(request, about->status, "application/problem+json", body);
     if (about->status == 503)
@@ -47,7 +48,7 @@ bool problem_reply(struct request *request, enum problem problem, const char *fo
     va_start(values, format);
     g_autofree char *detail = format_detail(format, values);
     va_end(values);
-    reply(request, problem, detail, NULL);
+    problem_reply_with(request, problem, detail, NULL);
     return false;
 }
 
@@ -74,7 +75,7 @@ void faults_add(struct faults *faults, enum problem problem, const char *parent,
     if (faults->count == 1) {
         faults->first = problem;
         faults->first_detail = *parent ? g_strdup_printf("%s: %s", pointer, detail) : g_strdup(detail);
-        faults->items = g_string_new(NULL);
+        faults->items = g_string_new("\"errors\":[");
     }
     g_string_append(faults->items, faults->count == 1 ? "{\"pointer\":" : ",{\"pointer\":");
     text_append_json(faults->items, pointer);
@@ -86,7 +87,8 @@ void faults_add(struct faults *faults, enum problem problem, const char *parent,
 bool faults_reply(struct faults *faults, struct request *request) {
     if (faults->count == 0)
         return false;
-    reply(request, faults->first, faults->first_detail, faults->items);
+    problem_reply_with(request, faults->first, faults->first_detail,
+                       g_string_append_c(faults->items, ']')->str);
     g_free(faults->first_detail);
     g_string_free(faults->items, TRUE);
     *faults = (struct faults){0};

@@ -31,6 +31,8 @@
     X(CURRENCY_REQUIRED, 422, "currency_required", "A new price needs a currency") \
     X(INVALID_SALE, 422, "invalid_sale", "A sale is not valid") \
     X(MOVE_TOO_LARGE, 422, "price_move_too_large", "A price would move too far") \
+    X(BAD_FILE, 422, "bad_file", "The file cannot be imported") \
+    X(IMPORT_GUARDED, 422, "import_guarded", "A guard has stopped the import") \
     X(KEY_REUSED, 422, "idempotency_key_reused", "The idempotency key belongs to another request") \
     X(HEADERS_TOO_LARGE, 431, "headers_too_large", "The headers are too large") \
     X(UNAVAILABLE, 503, "store_unavailable", "A store is out of reach") \
@@ -38,6 +40,7 @@
     X(OVERLOADED, 503, "overloaded", "There is too much to do") \
     X(NOT_READY, 503, "not_ready", "This instance cannot serve reads") \
     X(REVERT_INCOMPLETE, 504, "revert_incomplete", "The batch is partly reverted") \
+    X(IMPORT_INCOMPLETE, 504, "import_incomplete", "The file is partly imported") \
     X(OUTCOME_UNKNOWN, 504, "outcome_unknown", "The write may stand")
 // clang-format on
 
@@ -50,6 +53,10 @@ enum problem {
 /* Answers the request and returns false. The detail says what to change, and may hold any bytes. */
 G_GNUC_PRINTF(3, 4)
 bool problem_reply(struct request *request, enum problem problem, const char *format, ...);
+
+/* The same with a detail in valid UTF-8, and further JSON `members` or NULL. */
+void problem_reply_with(struct request *request, enum problem problem, const char *detail,
+                        const char *members);
 
 /* What is wrong with the items of a body. Start from all zeros. */
 struct faults {

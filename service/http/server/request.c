@@ -48,7 +48,7 @@ void request_add_header(struct request *request, const char *name, const char *v
     MHD_add_response_header(request->response, name, value);
 }
 
-static void resume(struct request *request) {
+void request_resume(struct request *request) {
     if (!request->parked)
         return;
     request->parked = false;
@@ -69,7 +69,7 @@ void request_reply(struct request *request, unsigned status, const char *content
         request_add_header(request, "X-Request-Id", request_id(request));
     if (request->worker->server->draining)
         request_add_header(request, "Connection", "close");
-    resume(request);
+    request_resume(request);
 }
 
 void request_reply_json(struct request *request, unsigned status, GString *body) {
@@ -82,7 +82,7 @@ void request_reply_cached(struct request *request, struct MHD_Response *response
     request->response = response;
     request->response_is_cached = true;
     MHD_queue_response(request->connection, request->status, response);
-    resume(request);
+    request_resume(request);
 }
 
 void request_clear(struct request *request) {

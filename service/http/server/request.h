@@ -36,7 +36,8 @@ enum param {
     PARAM_MAX_MOVE,
     PARAM_FORCE,
     PARAM_REASON,
-    PARAM_COUNT
+    PARAM_COUNT,
+    PARAM_OTHERS = PARAM_COUNT, /* in a route: it takes any, and checks them itself */
 };
 
 extern const char *const param_names[PARAM_COUNT];
@@ -52,6 +53,8 @@ struct request {
     struct key key;              /* on a route with {id} */
     const struct caller *caller; /* set by access_require() */
     GString *body;               /* NULL when empty */
+
+    struct body_stream *stream; /* in place of `body`, on a route that streams it */
 
     void *state; /* the handler's; see request_keep() */
     GDestroyNotify free_state;
@@ -83,6 +86,9 @@ void *request_keep(struct request *request, void *state, GDestroyNotify free_sta
 
 /* Suspends the connection until the request is answered. Does nothing if it is parked already. */
 void request_park(struct request *request);
+
+/* Ends that without an answer. */
+void request_resume(struct request *request);
 
 /* Takes over `body`, which may be NULL. */
 void request_reply(struct request *request, unsigned status, const char *content_type, GString *body);

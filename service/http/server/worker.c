@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/util.h"
+#include "http/server/body_stream.h"
 #include "http/server/dispatch.h"
 #include "http/server/problem.h"
 
@@ -69,19 +70,27 @@ static bool reserve_buffer(struct worker *worker, struct client *client, size_t 
     return true;
 }
 
+/* Lowers `*size` by what it has taken. */
 static enum MHD_Result take_body(struct worker *worker, struct client *client, const char *bytes,
-                                 size_t size) {
+                                 size_t *size) {
     struct request *request = &client->request;
-    client->received += size;
-    if (!request->response && client->received > request->route->most_body_bytes)
+    size_t offered = *size;
+    if (!request->response && client->received + offered > request->route->most_body_bytes)
         refuse_body_size(request);
-    if (!request->response && !reserve_buffer(worker, client, size))
+    if (!request->response && request->stream) {
+        body_stream_write(request->stream, bytes, size);
+        client->received += offered - *size;
+        return MHD_YES;
+    }
+    *size = 0;
+    client->received += offered;
+    if (!request->response && !reserve_buffer(worker, client, offered))
         problem_reply(request, PROBLEM_OVERLOADED, "Too many large requests are under way; try again.");
     if (request->response) /* No response can be sent in the middle of an upload. */
         return client->received > MOST_BYTES_DISCARDED ? MHD_NO : MHD_YES;
     if (!request->body)
-        request->body = g_string_sized_new(size);
-    g_string_append_len(request->body, bytes, (gssize)size);
+        request->body = g_string_sized_new(offered);
+    g_string_append_len(request->body, bytes, (gssize)offered);
     return MHD_YES;
 }
 
@@ -113,16 +122,15 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return dispatch(request) ? MHD_YES : send_response(worker, client);
     }
     struct request *request = &client->request;
-    if (*size > 0) {
-        size_t taken = *size;
-        *size = 0;
-        return take_body(worker, client, bytes, taken);
-    }
+    if (*size > 0)
+        return take_body(worker, client, bytes, size);
     if (client->evicted)
         return MHD_NO;
     if (client->received > 0 && !request->response)
         request->started_at_us = clock_us(); /* However slowly the body came, the work starts now. */
-    if (!request->response)
+    if (!request->response && request->stream)
+        body_stream_write(request->stream, NULL, size);
+    else if (!request->response)
         request->route->handle(request);
     return request->response ? send_response(worker, client) : MHD_YES;
 }
