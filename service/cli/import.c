@@ -102,6 +102,8 @@ static enum exit_code look_up_list(const struct command *command, struct import_
 
 static enum exit_code import_file(const struct command *command, void *flags) {
     struct import_options *options = flags;
+    if (!options->max_move_text)
+        options->max_move_text = g_strdup(IMPORT_DEFAULTS.max_move_text);
     struct import_report report = {.add = print_finding};
     if (!import_options_parse(options, &report))
         return EXIT_CODE_USAGE;
@@ -128,6 +130,7 @@ static enum exit_code import_file(const struct command *command, void *flags) {
 
 int import_main(int argc, char **argv) {
     struct import_options options = IMPORT_DEFAULTS;
+    options.max_move_text = NULL; /* the texts of flags are freed, so import_file() copies the default */
     g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(GOptionEntry)); /* ends with a zeroed row */
     for (const struct import_option *option = import_option_table; option->name; option++) {
         GOptionEntry flag = {.long_name = option->name,

@@ -101,7 +101,7 @@ TEST(a_price_that_changes_after_the_comparison_is_still_guarded) {
 TEST(a_dry_run_is_denied_like_the_real_run) {
     struct desk desk = desk_start();
     import(desk, 4, base, LIST("--dry-run", "--token=" READ_TOKEN));
-    import(desk, 1, base, LIST("--dry-run", "--batch=undo-it"));
+    import(desk, 2, base, LIST("--dry-run", "--batch=undo-it"));
 }
 
 TEST(a_service_without_the_table_is_named_as_too_old) {
