@@ -43,7 +43,8 @@ struct import_options {
     const struct currency *list_currency; /* or NULL */
 };
 
-#define IMPORT_DEFAULTS ((struct import_options){.shown = 50, .max_move_text = "5", .most_rows = UINT32_MAX})
+#define IMPORT_DEFAULTS \
+    ((struct import_options){.shown = 50, .max_move = 5 * (money)MONEY_ONE, .most_rows = UINT32_MAX})
 
 struct import_option {
     const char *name; /* the flag without its leading dashes */

@@ -1,7 +1,10 @@
 #include "import/parts.h"
 
+#include "base/random.h"
 #include "base/util.h"
 #include "import/product_edit.h"
+
+#include <inttypes.h>
 
 /* A bulk write takes 1,000 prices and 1 MiB. The product that passes PART_BYTES still fits in the rest. */
 enum { PART_PRODUCTS = 1000, PART_BYTES = 1000 * 1000, JSON_OF_A_PRODUCT = 140, JSON_OF_A_SALE = 120 };
@@ -144,6 +147,21 @@ static bool write_all(struct import_parts *parts, const struct import_transport 
     return true;
 }
 
+/* The prices may be as the file says only through a write that was never acknowledged, such as that of an
+ * earlier run. Any write waits until every instance serves what is committed, so this makes one that can
+ * change nothing: it removes a price on the condition that there is none. */
+static bool await_instances(struct import_parts *parts, const struct import_transport *transport) {
+    struct import *import = parts->import;
+    struct import_tally tally = import->tally;
+    g_autofree char *id = g_strdup_printf("none-%016" PRIx64, random_id());
+    g_array_append_val(import->deletes,
+                       ((struct missing){g_string_chunk_insert(import->missing_ids, id), 0}));
+    bool answered = write_all(parts, transport);
+    import->tally = tally;
+    import->wrote = false;
+    return answered;
+}
+
 /* Deletes come last, so an import that stops half way has removed nothing. */
 bool parts_write(struct import *import, const char *batch, const struct import_transport *transport) {
     g_autoptr(GPtrArray) open = g_ptr_array_new_with_free_func(part_free);
@@ -152,6 +170,8 @@ bool parts_write(struct import *import, const char *batch, const struct import_t
     bool answered = write_all(&parts, transport);
     parts.deleting = true;
     answered = answered && write_all(&parts, transport);
+    if (answered && !import->wrote)
+        answered = await_instances(&parts, transport);
     g_queue_clear(&parts.again);
     return answered;
 }

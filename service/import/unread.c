@@ -1,7 +1,6 @@
 #include "import/unread.h"
 
 enum {
-    ONE = 10000, /* as money */
     LONGEST_VALUE = 64,
     TEXTS_ENOUGH = 200, /* a column that begins with so many texts, and nothing else, holds text */
     MOST_REPORTED = 20,
@@ -177,11 +176,11 @@ static bool add_number(struct profile *profile, const struct example *value,
         return true;
     count(&profile->numbers, value);
     profile->percentages += is_percentage;
-    profile->ones += amount.value == ONE;
-    for (money power = 10 * (money)ONE; power <= 1000 * (money)ONE; power *= 10)
+    profile->ones += amount.value == MONEY_ONE;
+    for (money power = 10 * (money)MONEY_ONE; power <= 1000 * (money)MONEY_ONE; power *= 10)
         profile->powers_of_ten += amount.value == power;
     money price = prices->regular ? prices->regular : prices->sale;
-    bool is_one = amount.value == ONE && (cell.length == 1 || profile->about[TOPIC_PRICE_UNIT]);
+    bool is_one = amount.value == MONEY_ONE && (cell.length == 1 || profile->about[TOPIC_PRICE_UNIT]);
     if (is_percentage || is_one || amount.value == price || amount.value == prices->sale)
         return true;
     count(&profile->rivals, value);

@@ -5,10 +5,8 @@
 /* Holds the product of any two amounts. */
 __extension__ typedef unsigned __int128 wide;
 
-static const money factor_one = 10000;
-
 bool guard_parse_factor(const char *text, money *max_move) {
-    return money_parse(text, strlen(text), max_move) == MONEY_OK && *max_move > factor_one;
+    return money_parse(text, strlen(text), max_move) == MONEY_OK && *max_move > MONEY_ONE;
 }
 
 int guard_compare(const struct guard_result *a, const struct guard_result *b) {
@@ -24,7 +22,7 @@ int guard_compare(const struct guard_result *a, const struct guard_result *b) {
 static struct guard_result judge_amount(money from, money to, bool is_sale, money max_move) {
     if (to == 0)
         return (struct guard_result){GUARD_ZERO, is_sale, from, to};
-    if (from > 0 && (wide)MAX(from, to) * factor_one > (wide)MIN(from, to) * max_move)
+    if (from > 0 && (wide)MAX(from, to) * MONEY_ONE > (wide)MIN(from, to) * max_move)
         return (struct guard_result){GUARD_TOO_FAR, is_sale, from, to};
     return (struct guard_result){GUARD_PASSED};
 }

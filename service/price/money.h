@@ -10,7 +10,7 @@
  * known, and 15 + 4 digits fit. */
 typedef uint64_t money;
 
-enum { MONEY_DECIMALS = 4, MONEY_WHOLE_DIGITS = 15 };
+enum { MONEY_DECIMALS = 4, MONEY_ONE = 10000, MONEY_WHOLE_DIGITS = 15 };
 
 enum money_result { MONEY_OK, MONEY_MALFORMED, MONEY_NEGATIVE, MONEY_TOO_LARGE, MONEY_TOO_PRECISE };
 

@@ -1,5 +1,6 @@
 #include "integration/import.h"
 #include "integration/outside.h"
+#include "support/stage.h"
 
 static const char *replaced(const char *text, const char *old, const char *new) {
     g_autoptr(GString) copy = g_string_new(text);
@@ -126,6 +127,20 @@ TEST(a_product_that_sql_has_edited_is_written_even_if_it_looks_unchanged) {
     sql_update(db, "a", "11");
     expect_contains(import(desk, 0, "sku,price\na,10\n", NULL).out, "1 updated");
     expect_text(logged_changes(db, "a"), "api 10.0000\noutside 11.0000\napi 10.0000");
+}
+
+TEST(an_import_that_changes_nothing_still_waits_for_the_other_instances) {
+    struct stack s = stage_start(3);
+    stage_await_heartbeat(s.c);
+    proxy_set(s.c->mysql, PROXY_BLACK_HOLE); // c keeps its lease for two seconds, and learns nothing
+    stage_commit(s.b, s.db, "42", "10.00");
+    instance_kill(s.b);
+
+    struct outcome outcome = import(desk_of(s), 0, "sku,price\n42,10\n", LIST("--json"));
+    assert_int_equal(instance_metric(s.c, "priced_lease_valid"), 0);
+    expect_contains(outcome.out,
+                    "{\"batch\":null,\"dry_run\":false,\"created\":0,\"updated\":0,\"unchanged\":1,");
+    assert_int_equal(db_number(s.db, "SELECT COUNT(*) FROM price_states"), 1);
 }
 
 TEST(the_summary_counts_new_sales_that_start_now_or_never_end) {
