@@ -56,13 +56,13 @@ static enum exit_code write_batch(const struct command *command, struct import *
     return exit_code;
 }
 
-/* The check only reads. An empty bulk write shows whether the token and the batch name would do for more. */
-static enum exit_code try_writing(const struct command *command, const char *batch) {
-    g_autofree char *path = g_strconcat("/prices?dry_run=true", batch ? "&batch=" : NULL, batch, NULL);
+/* The check only reads. An empty bulk write shows whether the token would do for more. */
+static enum exit_code try_writing(const struct command *command) {
     g_autoptr(cJSON) answer = NULL;
-    return remote_call(command->remote,
-                       (struct exchange){.method = "PATCH", .path = path, .body = "{\"prices\":[]}"},
-                       &answer);
+    return remote_call(
+        command->remote,
+        (struct exchange){.method = "PATCH", .path = "/prices?dry_run=true", .body = "{\"prices\":[]}"},
+        &answer);
 }
 
 static enum exit_code check_and_write(const struct command *command, struct import *import) {
@@ -102,15 +102,13 @@ static enum exit_code look_up_list(const struct command *command, struct import_
 
 static enum exit_code import_file(const struct command *command, void *flags) {
     struct import_options *options = flags;
-    if (!options->max_move_text)
-        options->max_move_text = g_strdup(IMPORT_DEFAULTS.max_move_text);
     struct import_report report = {.add = print_finding};
     if (!import_options_parse(options, &report))
         return EXIT_CODE_USAGE;
     g_autoptr(GPtrArray) other_lists = g_ptr_array_new_with_free_func(g_free);
     enum exit_code exit_code = look_up_list(command, options, other_lists, &report);
     if (exit_code == EXIT_CODE_OK)
-        exit_code = try_writing(command, options->batch);
+        exit_code = try_writing(command);
     if (exit_code != EXIT_CODE_OK)
         return exit_code;
     const char *path = command->operands[0];
@@ -130,7 +128,6 @@ static enum exit_code import_file(const struct command *command, void *flags) {
 
 int import_main(int argc, char **argv) {
     struct import_options options = IMPORT_DEFAULTS;
-    options.max_move_text = NULL; /* the texts of flags are freed, so import_file() copies the default */
     g_autoptr(GArray) flags = g_array_new(TRUE, TRUE, sizeof(GOptionEntry)); /* ends with a zeroed row */
     for (const struct import_option *option = import_option_table; option->name; option++) {
         GOptionEntry flag = {.long_name = option->name,
