@@ -111,7 +111,7 @@ TEST(a_large_file_is_never_held_in_memory_and_too_many_rows_are_refused) {
     struct stack s = stack_start(1, NULL);
     int64_t before = usage_peak_kb(s.a->process);
     expect_field(upload(s.a, "?dry_run=true", rows(10000, "5", 10000)), "/created", "10000");
-#ifndef __SANITIZE_ADDRESS__
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     assert_in_range(usage_peak_kb(s.a->process) - before, 0, 40 * 1024); // The file has 100 MB.
 #endif
     (void)before;
