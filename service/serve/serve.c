@@ -76,8 +76,6 @@ static bool run_until_stopped(struct server *server, const struct server_context
     api->writer = core->writes.writer;
     api->outside = core->outside;
     api->queries = core->writes.queries;
-    atomic_bool importing = false;
-    api->importing = &importing;
     bool ok = settings_agree(core, error) && server_start(server, error);
     if (ok) {
         await_stop();
@@ -97,7 +95,8 @@ int serve_run(const struct settings *settings, GError **error) {
     g_autofree struct tokens *tokens = lists ? tokens_parse(settings->tokens, error) : NULL;
     struct redis_config *redis = tokens ? redis_config_new(settings, error) : NULL;
     struct db_server *mysql = redis ? read_mysql(settings, error) : NULL;
-    struct api api = {.redis = redis};
+    atomic_bool importing = false;
+    struct api api = {.importing = &importing, .redis = redis};
     struct server_context http = {.settings = settings,
                                   .lists = lists,
                                   .tokens = tokens,
