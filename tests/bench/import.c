@@ -73,6 +73,22 @@ static struct timed import_into_new_database(const struct bench *bench, const ch
     return import;
 }
 
+// Returns the seconds that POST /imports takes over new rows.
+static double upload_into_new_database(const struct bench *bench, const char *file, int rows) {
+    size_t mark = scope_mark();
+    struct catalogue *empty = catalogue_new(bench, 0, NUMERIC_IDS);
+    struct instance *priced = serve_settled(bench, empty);
+    const char *body = file_text(file);
+    double began = seconds_now();
+    expect_status(api(priced, "POST", "/imports", .body = body, .timeout_ms = 600000), 200);
+    double seconds = seconds_now() - began;
+    expect_imported(empty, rows);
+    scope_release(mark);
+    report_line(bench->report, fmt("| `POST /imports` of %s rows | %.1f | %s | |", thousands(rows), seconds,
+                                   thousands(rows / seconds)));
+    return seconds;
+}
+
 // Imports the file with MySQL's general log on, and puts the tables back as they were. Returns every
 // statement of the connections that committed, but for the check of whether the server is a replica.
 static char **record_import(const struct bench *bench, const struct catalogue *empty, const char *file) {
@@ -121,7 +137,9 @@ void bench_import(struct bench *bench) {
     const char *file = command_price_file(1, rows, 1);
     report_line(bench->report, "| One run each | Seconds | Rows a second | Client's peak MB |");
     report_line(bench->report, "|---|--:|--:|--:|");
-    struct timed tenth = import_into_new_database(bench, command_price_file(1, rows / 10, 1), rows / 10);
+    const char *short_file = command_price_file(1, rows / 10, 1);
+    struct timed tenth = import_into_new_database(bench, short_file, rows / 10);
+    double uploaded = upload_into_new_database(bench, short_file, rows / 10);
     struct timed whole = import_into_new_database(bench, file, rows);
     double bare = send_bare(bench, file, rows);
     report_line(bench->report,
@@ -129,6 +147,7 @@ void bench_import(struct bench *bench) {
     double scans = import_unchanged(bench, file, rows);
 
     report_ratio(bench->report, "time of an unchanged import ÷ a bare scan", scans);
+    report_ratio(bench->report, "`POST /imports` ÷ import", tenth.seconds / uploaded);
     report_ratio(bench->report, "import ÷ the same SQL sent bare", bare / whole.seconds);
     report_ratio(bench->report,
                  fmt("import, time a row: %s rows ÷ %s", thousands(rows), thousands(rows / 10.0)),
