@@ -16,7 +16,7 @@ TEST(sessions_are_open_before_any_request_needs_them) {
 
 TEST(at_the_connection_limit_the_open_sessions_do_all_the_work) {
     struct db *db = db_private(NULL);
-    db_query(db, "ALTER USER " DB_USER " WITH MAX_USER_CONNECTIONS 12");
+    db_query(db, "SET GLOBAL max_connections = 13"); // MariaDB leaves a reset session out of a user's limit
     struct stack s = stack_start_on(db, cache_start(NULL), 1, LIST("PRICED_MYSQL_READERS=16"));
     for (int round = 0; round < 10; round++) {
         proxy_delay(s.a->mysql, 5); // so that loads overlap, and call for more sessions
@@ -33,7 +33,7 @@ TEST(at_the_connection_limit_the_open_sessions_do_all_the_work) {
 
 TEST(spare_sessions_do_not_take_the_heartbeats_place_while_the_start_waits_for_redis) {
     struct db *db = db_private(NULL);
-    db_query(db, "ALTER USER " DB_USER " WITH MAX_USER_CONNECTIONS 8");
+    db_query(db, "SET GLOBAL max_connections = 10");
     struct instance *a = instance_new(db, cache_start(NULL), LIST("PRICED_MYSQL_READERS=32"));
     proxy_set(a->redis, PROXY_BLACK_HOLE);
     instance_restart(a);
