@@ -4,7 +4,12 @@
 
 #include <stdlib.h>
 
-enum { MOST_NAMED = 20, MOST_SOUGHT = 200, SHORT_PAGE = 250 };
+enum {
+    MOST_NAMED = 20,
+    SHORT_PAGE = 250,
+    IDS_FOR_A_LINE =
+        16, /* finding the next spelling among this many ids costs about as much as reading a line */
+};
 
 struct search {
     struct import *import;
@@ -99,11 +104,11 @@ static gboolean has_other_letters(void *row, G_GNUC_UNUSED void *value, G_GNUC_U
     return FALSE;
 }
 
-/* For a few ids whose letters with a case are all ASCII, it reads only where their spellings would be. */
+/* If the ids' letters with a case are all ASCII, it reads only where their spellings would be. */
 static bool search_list(struct search *search, const struct import_transport *transport) {
-    bool skips = g_hash_table_size(search->rows) <= MOST_SOUGHT &&
-                 !g_hash_table_find(search->rows, has_other_letters, NULL);
-    unsigned limit = skips ? SHORT_PAGE : IMPORT_PAGE_MOST;
+    unsigned lines = MAX(g_hash_table_size(search->rows) / IDS_FOR_A_LINE, SHORT_PAGE);
+    bool skips = lines < IMPORT_PAGE_MOST && !g_hash_table_find(search->rows, has_other_letters, NULL);
+    unsigned limit = skips ? lines : IMPORT_PAGE_MOST;
     do {
         g_autofree char *after = g_strdup(search->after->str);
         struct import_page page = {search->import->options->list, after, limit, take_price, search};

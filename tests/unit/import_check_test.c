@@ -102,6 +102,12 @@ TEST(a_small_file_reads_little_of_a_long_list_and_a_full_one_reads_it_once) {
     assert_in_range(list.lines, 3, 2000);
 
     g_autoptr(GString) csv = g_string_new("sku,price\n");
+    for (int n = 0; n < 1000; n++)
+        g_string_append_printf(csv, "SKU-55555-%d,10\n", n);
+    assert_int_equal(check(&list, csv->str, false).tally.created, 1000);
+    assert_in_range(list.lines, 1, 5000);
+
+    g_string_assign(csv, "sku,price\n");
     for (int n = 1; n <= 100000; n++)
         g_string_append_printf(csv, "SKU-%d,10\n", n);
     assert_int_equal(check(&list, csv->str, false).tally.unchanged, 99999);
