@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "price/author.h"
 
 #include <unistd.h>
 
@@ -14,7 +15,7 @@ char *unfinished_find(const char *prefix) {
     g_autofree char *path = marker_path(NULL);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));)
-        if (g_str_has_prefix(name, prefix) && text_is_name(name, BATCH_NAME_LONGEST))
+        if (g_str_has_prefix(name, prefix) && text_is_name(name, LOGGED_BATCH_MAX))
             return g_strdup(name);
     return NULL;
 }

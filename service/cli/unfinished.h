@@ -3,8 +3,6 @@
  * batch, so one revert undoes both runs. Imported later, they get a batch of their own. */
 #pragma once
 
-enum { BATCH_NAME_LONGEST = 96 };
-
 /* An unfinished batch whose name starts with `prefix`, or NULL. Free with g_free(). */
 char *unfinished_find(const char *prefix);
 

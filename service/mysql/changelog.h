@@ -2,9 +2,8 @@
 #pragma once
 
 #include "mysql/client/db.h"
+#include "price/author.h"
 #include "price/position.h"
-
-enum { LOGGED_BATCH_MAX = 96 }; /* bytes of a name */
 
 struct change_author {
     const char *source, *actor, *batch;

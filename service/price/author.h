@@ -5,6 +5,9 @@
 
 enum { BATCH_NAME_MAX = 64, REASON_MAX = 200 };
 
+/* The history takes longer names, since each revert adds its prefix. */
+enum { LOGGED_BATCH_MAX = 96 };
+
 /* The batch of a revert has this before the name of the batch that it undoes. */
 #define REVERT_PREFIX "undo-"
 

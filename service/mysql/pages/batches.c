@@ -44,7 +44,7 @@ static enum db_result read_summary(struct db *db, struct page *page) {
     g_autoptr(GString) sql = g_string_new(NULL);
     g_string_printf(
         sql,
-        "/* batches */ " HEAD_QUERY "SET SESSION group_concat_max_len = 1048576;"
+        "/* batches */ " HEAD_QUERY
         "SELECT STRAIGHT_JOIN b.revision, c.nonce, b.batch, c.actor, c.reason, c.changed_at_ms, "
         "(SELECT SUM(p.changes) %s), (SELECT GROUP_CONCAT(p.price_list ORDER BY p.price_list) %s) "
         "FROM price_batches b FORCE INDEX (%s) JOIN price_changes c ON c.revision = b.revision "
