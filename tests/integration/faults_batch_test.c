@@ -11,18 +11,9 @@ static char *batch_body(int first, int last, int price) {
     return scope_own(g_string_free(g_string_append(body, "]}"), false), g_free);
 }
 
-static struct db *hold_row(struct db *db, const char *id) {
-    struct db *session = db_session(db);
-    db_query(session,
-             "START TRANSACTION; SELECT 1 FROM prices WHERE product_id = '%s' AND price_list = 'default' FOR "
-             "UPDATE",
-             id);
-    return session;
-}
-
 TEST(a_held_row_delays_only_its_own_product) {
     struct stack s = stage_start(1);
-    struct db *outsider = hold_row(s.db, "42");
+    struct db *outsider = db_hold_row(s.db, "42");
 
     // With both committers busy, the next writes share a transaction.
     struct tap *busy[2];
@@ -47,7 +38,7 @@ TEST(a_held_row_delays_only_its_own_product) {
 TEST(a_row_that_stays_held_refuses_its_batch_whole) {
     struct stack s = stack_start(1, NULL);
     expect_success(api(s.a, "PATCH", "/prices", .body = batch_body(1, 3, 100)));
-    struct db *outsider = hold_row(s.db, "p002");
+    struct db *outsider = db_hold_row(s.db, "p002");
     expect_problem(api(s.a, "PATCH", "/prices", .body = batch_body(1, 3, 10)), 503, "product_busy");
     db_query(outsider, "COMMIT");
     assert_int_equal(db_number(s.db, "SELECT COUNT(*) FROM prices WHERE price = 100"), 3);

@@ -10,16 +10,6 @@ static struct call *begin_bulk(const struct instance *instance, const char *cons
     return api_begin(instance, "PATCH", "/prices", .body = json_fmt("{'prices':[%s]}", items));
 }
 
-// For an id that has no row, this locks the gap where it would go.
-static struct db *lock_in_sql(struct db *db, const char *id) {
-    struct db *session = db_session(db);
-    db_query(session,
-             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION;"
-             "SELECT 1 FROM prices WHERE product_id = '%s' AND price_list = 'default' FOR UPDATE",
-             id);
-    return session;
-}
-
 static struct stack start(void) {
     struct stack s = stack_start(2, LIST("PRICED_MEMORY_CACHE_MB=0"));
     for (const char *const *id = LIST("a", "c", "e", "g"); *id; id++)
@@ -34,7 +24,7 @@ static void await_more_tries(const struct instance *instance) {
 
 static void expect_others_go_on(const char *held) {
     struct stack s = start();
-    struct db *outsider = lock_in_sql(s.db, held);
+    struct db *outsider = db_hold_row(s.db, held);
     struct call *bulk = begin_bulk(s.a, LIST("a", "b", held, "g"));
     instance_wait_metric(s.a, RETRIES, 2);
 
@@ -69,7 +59,7 @@ TEST(a_bulk_write_that_waits_for_a_gap_leaves_its_other_products_free) {
 
 TEST(a_bulk_write_waits_for_one_held_row_after_another) {
     struct stack s = start();
-    struct db *outsiders[] = {lock_in_sql(s.db, "c"), lock_in_sql(s.db, "e")};
+    struct db *outsiders[] = {db_hold_row(s.db, "c"), db_hold_row(s.db, "e")};
     struct call *bulk = begin_bulk(s.a, LIST("a", "c", "e"));
     for (int i = 0; i < 2; i++) {
         await_more_tries(s.a);
@@ -82,7 +72,7 @@ TEST(a_bulk_write_waits_for_one_held_row_after_another) {
 
 TEST(a_bulk_write_behind_a_write_that_waits_for_a_row_leaves_its_other_products_free) {
     struct stack s = start();
-    struct db *outsider = lock_in_sql(s.db, "e");
+    struct db *outsider = db_hold_row(s.db, "e");
     struct call *single = price_put_begin(s.a, "e", "50");
     instance_wait_metric(s.a, RETRIES, 1);
     struct call *bulk = begin_bulk(s.a, LIST("a", "e", "g"));
@@ -101,7 +91,7 @@ TEST(a_new_product_under_a_gap_lock_does_not_hold_its_commit_group) {
     struct stack s = start();
     const char *timeouts = "SELECT count FROM information_schema.innodb_metrics WHERE name = 'lock_timeouts'";
     int64_t timeouts_before = db_number(s.db, "%s", timeouts);
-    struct db *outsider = lock_in_sql(s.db, "d");
+    struct db *outsider = db_hold_row(s.db, "d");
     struct tap *busy[2];
     for (int i = 0; i < 2; i++)
         busy[i] = stage_commit(s.a, s.db, fmt("z%d", i), "1.00").commit;

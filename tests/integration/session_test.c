@@ -44,11 +44,7 @@ TEST(ids_stay_text_even_if_the_character_set_is_changed_on_the_way) {
 // Bulk writes, listings, outside edits and a new epoch, each with more rows than any limit allows.
 static void expect_everything_works(struct stack s) {
     expect_ids_stay_apart(s);
-    GString *items = g_string_new(NULL);
-    for (int id = 0; id < 1000; id++)
-        g_string_append_printf(items, ",{\"product_id\":\"%0100d\",\"price\":\"70\"}", id);
-    const char *body = fmt("{\"prices\":[%s]}", items->str + 1);
-    g_string_free(items, true);
+    const char *body = large_bulk_body("70");
     expect_field(api(s.a, "PATCH", "/prices?batch=all", .body = body), "/created", "1000");
     assert_int_equal(reply_count(api(s.a, "GET", "/prices?limit=500"), "/prices"), 500);
     expect_field(api(s.a, "POST", "/batches/all/revert"), "/reverted", "1000");

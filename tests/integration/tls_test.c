@@ -120,11 +120,7 @@ TEST(redis_is_reached_over_tls_by_name_and_again_after_a_restart) {
     expect_redis_works(s);
 
     // More than a TLS record or a socket's buffer holds.
-    GString *items = g_string_new(NULL);
-    for (int id = 0; id < 1000; id++)
-        g_string_append_printf(items, ",{\"product_id\":\"%0100d\",\"price\":\"7\"}", id);
-    const char *body = fmt("{\"prices\":[%s]}", items->str + 1);
-    g_string_free(items, true);
+    const char *body = large_bulk_body("7");
     expect_field(api(s.a, "PATCH", "/prices", .body = body), "/created", "1000");
 }
 

@@ -302,3 +302,10 @@ const char *price_path(const char *id) {
 const char *price_body(const char *price) {
     return fmt("{\"price\":\"%s\"}", price);
 }
+
+const char *large_bulk_body(const char *price) {
+    g_autoptr(GString) items = g_string_new(NULL);
+    for (int id = 0; id < 1000; id++)
+        g_string_append_printf(items, ",{\"product_id\":\"%0100d\",\"price\":\"%s\"}", id, price);
+    return fmt("{\"prices\":[%s]}", items->str + 1);
+}

@@ -81,6 +81,8 @@ struct reply *expect_reply_at(const char *file, int line, struct reply *reply, i
 // The everyday calls, on the default list. Reads carry no token.
 const char *price_path(const char *id); // "/products/<id, percent-encoded>/price"
 const char *price_body(const char *price);
+// A bulk write of 1,000 products with ids of 100 digits.
+const char *large_bulk_body(const char *price);
 #define price_get(instance, id) api(instance, "GET", price_path(id), .token = NO_TOKEN)
 #define price_get_begin(instance, id) api_begin(instance, "GET", price_path(id), .token = NO_TOKEN)
 #define price_put(instance, id, price) api(instance, "PUT", price_path(id), .body = price_body(price))

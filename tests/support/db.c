@@ -232,3 +232,12 @@ void db_restore(const struct db *db, const char *dump_path) {
     const char *const *client = client_command(db, db->mariadb ? "mariadb" : "mysql");
     expect(process_run(client, NULL, file_text(dump_path)).status == 0);
 }
+
+struct db *db_hold_row(struct db *db, const char *id) {
+    struct db *session = db_session(db);
+    db_query(session,
+             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION;"
+             "SELECT 1 FROM prices WHERE product_id = '%s' AND price_list = 'default' FOR UPDATE",
+             id);
+    return session;
+}

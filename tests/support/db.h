@@ -28,6 +28,9 @@ struct db *db_shared(void);
 struct db *db_private(const char *const *options);
 // Another root connection to the same database, to hold a transaction open in.
 struct db *db_session(const struct db *db);
+
+// A new session that holds a product's row. For an id that has no row, it locks the gap where it would go.
+struct db *db_hold_row(struct db *db, const char *id);
 // The URL of the database as reached through `port`: its own or a proxy's.
 const char *db_url(const struct db *db, int port);
 
