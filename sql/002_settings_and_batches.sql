@@ -7,6 +7,7 @@
 --   lapsed         its lease has run out. The row stays until `fallback_ms` has passed too
 --   redis_address  a fingerprint of its Redis URL and prefix
 --   redis_servers  a fingerprint of the servers that those last led to
+--   format         the newest stored format that it understands
 --   currencies     "list:currency,..."
 SET @add_columns = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
@@ -20,6 +21,7 @@ SET @add_columns = IF(
         ADD redis_address BIGINT NOT NULL DEFAULT 0,
         ADD redis_servers BIGINT NOT NULL DEFAULT 0,
         ADD history_days INT NOT NULL DEFAULT 0,
+        ADD format INT NOT NULL DEFAULT 1,
         ADD currencies MEDIUMBLOB');
 PREPARE add_columns FROM @add_columns;
 EXECUTE add_columns;

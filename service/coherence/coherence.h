@@ -28,6 +28,7 @@ struct coherence {
     atomic_bool redis_up, subscribed, has_prefix;
     atomic_bool witness_failing; /* Redis cannot store the witness, so no write could be confirmed */
     atomic_bool writes_blocked;  /* the roster has a member that is ROSTER_BLOCKING_WRITES */
+    atomic_bool older_instance;  /* likewise ROSTER_OLDER, so nothing may be stored that it would get wrong */
     struct notice mysql_problem; /* why a server that answers is not used */
     struct notice redis_problem;
     struct notice settings_conflict; /* why this instance has to stop */

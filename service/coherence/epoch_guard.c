@@ -87,7 +87,25 @@ static bool others_have_stopped(struct epoch_guard *guard, const struct identity
     return false;
 }
 
-bool epoch_guard_check(struct epoch_guard *guard, uint64_t heartbeats) {
+static bool lease_is_unbroken(const struct coherence *coherence) {
+    return !coherence->heartbeat_failing && clock_ms() < coherence->log_read_at + LEASE_MS;
+}
+
+/* A count of heartbeats that has gone back shows that the roster has come from a dump. So does a missing row,
+ * unless others may have removed it because the lease ran out. */
+static bool roster_went_back(const struct epoch_guard *guard, uint64_t found) {
+    return found < guard->stored_heartbeats && (found > 0 || lease_is_unbroken(guard->coherence));
+}
+
+void epoch_guard_note_heartbeat(struct epoch_guard *guard, uint64_t replaced, uint64_t stored) {
+    if (roster_went_back(guard, replaced)) {
+        guard->saw_restore = true;
+        guard->checked_at = 0;
+    }
+    guard->stored_heartbeats = stored;
+}
+
+bool epoch_guard_check(struct epoch_guard *guard) {
     const struct coherence *coherence = guard->coherence;
     const struct identity *known = &guard->known;
     struct identity found;
@@ -102,13 +120,10 @@ bool epoch_guard_check(struct epoch_guard *guard, uint64_t heartbeats) {
     }
 
     /* Case 2: the same server, with a new table. With an unbroken lease this instance has applied every
-     * acknowledged write, so it can tell whether even a new counter has lost one. If its own heartbeat count
-     * has gone back, the roster has come from a dump. */
+     * acknowledged write, so it can tell whether even a new counter has lost one. */
     bool same_server = same_process(&found, known);
-    bool lease_unbroken =
-        same_server && !coherence->heartbeat_failing && clock_ms() < coherence->log_read_at + LEASE_MS;
-    guard->saw_restore =
-        same_server && (guard->saw_restore || (lease_unbroken && found.own_heartbeats < heartbeats));
+    bool lease_unbroken = same_server && lease_is_unbroken(coherence);
+    guard->saw_restore = same_server && (guard->saw_restore || roster_went_back(guard, found.own_heartbeats));
     if (found.owned_by_counter || (lease_unbroken && same_owner(&found, known)))
         return check_new_tables(guard, &found);
 
@@ -124,8 +139,8 @@ bool epoch_guard_check(struct epoch_guard *guard, uint64_t heartbeats) {
     return true;
 }
 
-bool epoch_guard_check_if_due(struct epoch_guard *guard, uint64_t heartbeats) {
+bool epoch_guard_check_if_due(struct epoch_guard *guard) {
     bool recent = guard->checked_at && !guard->coherence->heartbeat_failing &&
                   clock_ms() - guard->checked_at < HEARTBEAT_MS / 2;
-    return recent || epoch_guard_check(guard, heartbeats);
+    return recent || epoch_guard_check(guard);
 }

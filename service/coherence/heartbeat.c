@@ -36,7 +36,7 @@ static bool renew(struct heartbeat *heartbeat) {
     struct coherence *coherence = heartbeat->coherence;
     struct membership *membership = &heartbeat->membership;
     struct instance *self = &membership->self;
-    bool allowed = epoch_guard_check_if_due(&heartbeat->guard, self->heartbeats);
+    bool allowed = epoch_guard_check_if_due(&heartbeat->guard);
     int64_t started_at = clock_ms(); /* after the check, whose round trips would shorten the lease */
     struct redis_observation observation = redis_identity_latest(coherence->redis_identity);
     g_autoptr(GBytes) identities = observation.identities;
@@ -47,10 +47,13 @@ static bool renew(struct heartbeat *heartbeat) {
     self->applied = cursor.revision;
     self->redis_servers = roster_redis_servers(coherence->roster);
 
-    bool renewed = allowed && membership_sync(membership, self) &&
+    bool stored = allowed && membership_sync(membership, self);
+    if (stored)
+        epoch_guard_note_heartbeat(&heartbeat->guard, membership->replaced_heartbeats, self->heartbeats);
+    bool renewed = stored &&
                    (clock_ms() < coherence->lease_ends_at ||
                     currency_check_passes(&heartbeat->currency_check, membership)) &&
-                   log_reader_catch_up(&heartbeat->log_reader, evidence, self->heartbeats);
+                   log_reader_catch_up(&heartbeat->log_reader, evidence);
     if (renewed) {
         redis_identity_confirm(coherence->redis_identity, identities);
         coherence->log_read_at = started_at;
@@ -89,7 +92,7 @@ static bool renew_and_clean_up(struct heartbeat *heartbeat) {
 static bool read_as_requested(struct heartbeat *heartbeat, unsigned requests) {
     struct membership *membership = &heartbeat->membership;
     if (requests & HEARTBEAT_READ_LOG &&
-        !log_reader_catch_up(&heartbeat->log_reader, (struct redis_evidence){0}, membership->self.heartbeats))
+        !log_reader_catch_up(&heartbeat->log_reader, (struct redis_evidence){0}))
         return false;
     return !(requests & HEARTBEAT_READ_ROSTER) || membership_sync(membership, NULL);
 }

@@ -39,7 +39,7 @@ static bool check_witness(struct log_reader *reader, struct position witness, co
 
 /* A contradiction ends the lease at once. It may only mean that the session is older than the tables, or that
  * the epoch is in use elsewhere. So the guard checks first, and an epoch starts if the next read agrees. */
-bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence evidence, uint64_t heartbeats) {
+bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence evidence) {
     struct coherence *coherence = reader->coherence;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct position cursor = floors_position(coherence->floors);
@@ -56,7 +56,7 @@ bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence eviden
         }
         coherence->lease_ends_at = 0;
         if (attempt % 2 == 0) {
-            if (!epoch_guard_check(reader->guard, heartbeats))
+            if (!epoch_guard_check(reader->guard))
                 return false;
             continue;
         }

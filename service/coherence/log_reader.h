@@ -19,8 +19,8 @@ struct redis_evidence {
     uint64_t stamp;
 };
 
-/* False unless the floors have reached the head of the log. `heartbeats` is for epoch_guard_check(). */
-bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence evidence, uint64_t heartbeats);
+/* False unless the floors have reached the head of the log. */
+bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence evidence);
 
 /* Once every lease from before the current epoch has run out, records that in MySQL. */
 void log_reader_settle_epoch(struct log_reader *reader);

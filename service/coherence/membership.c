@@ -35,7 +35,11 @@ bool membership_sync(struct membership *membership, const struct instance *row) 
         membership->empty_since = empty_since ? empty_since : clock_ms();
     roster_observe(coherence->roster, instances, started_at_us);
     coherence->writes_blocked = has_any(coherence->roster, ROSTER_BLOCKING_WRITES);
-    return !row || shows_heartbeat(instances, row);
+    coherence->older_instance = has_any(coherence->roster, ROSTER_OLDER);
+    if (!row || !shows_heartbeat(instances, row))
+        return !row;
+    membership->replaced_heartbeats = db_last_insert_id(membership->db);
+    return true;
 }
 
 void membership_mark_lapsed(struct membership *membership) {

@@ -148,6 +148,8 @@ static bool is_wanted(const struct roster *roster, const struct member *member, 
         return lease_ms > 0 && clock_ms() - member->heartbeat_seen_at > lease_ms;
     case ROSTER_LAPSED:
         return lease_ms == 0;
+    case ROSTER_OLDER:
+        return member->instance.format < STORED_FORMAT;
     default:
         return lease_ms == 0 && uses_another_redis(roster, member);
     }

@@ -29,6 +29,7 @@ enum roster_filter {
     ROSTER_LIVE,
     ROSTER_EXPIRED, /* it has sent no heartbeat for longer than its lease, but its row does not say so */
     ROSTER_LAPSED,  /* its row says so */
+    ROSTER_OLDER,   /* it does not understand STORED_FORMAT */
     ROSTER_BLOCKING_WRITES, /* lapsed, and it uses another Redis */
 };
 

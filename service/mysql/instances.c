@@ -17,34 +17,36 @@ void instances_add_row(void *array, const struct db_row *row) {
                                 .redis_address = sql_number(row, 6),
                                 .redis_servers = sql_number(row, 7),
                                 .fallback_ms = (int64_t)sql_number(row, 8),
-                                .history_days = (int64_t)sql_number(row, 9)};
-    g_strlcpy(instance.name, row->cells[10], sizeof instance.name);
+                                .history_days = (int64_t)sql_number(row, 9),
+                                .format = (unsigned)sql_number(row, 10)};
+    g_strlcpy(instance.name, row->cells[11], sizeof instance.name);
     g_array_append_val((GArray *)array, instance);
 }
 
-/* A heartbeat that timed out can still arrive after a later one. It must not bring an old count back. */
+/* A heartbeat that timed out can still arrive after a later one. It must not bring an old count back. The
+ * statement reports the count that it replaces as its insert id. */
 static void append_heartbeat(GString *sql, const struct instance *self, const char *currencies,
                              bool even_if_empty) {
     g_string_append(sql,
                     "/* beat */ INSERT INTO price_instances (id, beat, lease_ms, epoch, applied, address, "
-                    "redis_address, redis_servers, fallback_ms, history_days, seen_at_ms, name, "
+                    "redis_address, redis_servers, fallback_ms, history_days, format, seen_at_ms, name, "
                     "currencies) SELECT ");
     g_string_append_printf(sql,
                            "%" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64
-                           ", %" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRId64 ", " NOW_MS ", ",
+                           ", %" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRId64 ", %u, " NOW_MS ", ",
                            self->id, self->heartbeats, self->lease_ms, self->epoch, self->applied,
                            self->address, self->redis_address, self->redis_servers, self->fallback_ms,
-                           self->history_days);
+                           self->history_days, self->format);
     sql_append_bytes(sql, self->name, strlen(self->name));
     g_string_append_c(sql, ',');
     sql_append_text(sql, currencies);
     g_string_append(sql, " FROM DUAL WHERE NOT " DB_IS_READ_ONLY);
     if (!even_if_empty)
         g_string_append(sql, " AND EXISTS (SELECT 1 FROM price_instances AS anybody)");
-    g_string_append(sql,
-                    " ON DUPLICATE KEY UPDATE lapsed = lapsed AND VALUES(beat) <= beat, "
-                    "beat = GREATEST(beat, VALUES(beat)), epoch = VALUES(epoch), applied = VALUES(applied), "
-                    "redis_servers = VALUES(redis_servers), seen_at_ms = VALUES(seen_at_ms);");
+    g_string_append(sql, " ON DUPLICATE KEY UPDATE lapsed = lapsed AND VALUES(beat) <= beat, "
+                         "beat = GREATEST(LAST_INSERT_ID(beat), VALUES(beat)), epoch = VALUES(epoch), "
+                         "applied = VALUES(applied), "
+                         "redis_servers = VALUES(redis_servers), seen_at_ms = VALUES(seen_at_ms);");
 }
 
 enum db_result instances_exchange(struct db *db, const struct instance *self, const char *currencies,

@@ -6,6 +6,10 @@
 
 enum { INSTANCE_NAME_SIZE = 129 };
 
+/* The stored format that this release understands. It is raised when an earlier release could not read, or
+ * would ignore, something that this one writes. */
+enum { STORED_FORMAT = 2 };
+
 /* The columns are described in sql/. A row of schema 1 has 0 in those from `address` on. */
 struct instance {
     uint64_t id, heartbeats;
@@ -13,19 +17,21 @@ struct instance {
     uint64_t epoch, applied;
     uint64_t address, redis_address, redis_servers;
     int64_t fallback_ms, history_days;
+    unsigned format;
     char name[INSTANCE_NAME_SIZE];
 };
 
 #define INSTANCES_QUERY                                                                               \
     "/* roster */ SELECT id, beat, IF(lapsed, 0, lease_ms), epoch, applied, address, redis_address, " \
     "redis_servers, "                                                                                 \
-    "fallback_ms, history_days, name FROM price_instances"
+    "fallback_ms, history_days, format, name FROM price_instances"
 
 /* Adds a row of INSTANCES_QUERY to a GArray of `struct instance`. */
 void instances_add_row(void *array, const struct db_row *row);
 
 /* Commits `self` with its `currencies`, unless it is NULL, and then appends the roster to `array`. An empty
- * table stays empty without `even_if_empty`. */
+ * table stays empty without `even_if_empty`. db_last_insert_id() then gives the count of heartbeats that the
+ * row had before. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_exchange(struct db *db, const struct instance *self,
                                                             const char *currencies, bool even_if_empty,
                                                             GArray *array);

@@ -87,7 +87,8 @@ static struct instance describe_self(const struct settings *settings, const stru
                             .address = text_fingerprint(address),
                             .redis_address = redis_config_fingerprint(redis),
                             .fallback_ms = longest_ttl_ms(settings) * 101 / 100 + LEASE_MS,
-                            .history_days = settings->history_days};
+                            .history_days = settings->history_days,
+                            .format = STORED_FORMAT};
     g_strlcpy(self.name, name, sizeof self.name);
     return self;
 }

@@ -120,3 +120,20 @@ TEST(a_restore_that_loses_no_change_still_voids_the_caches) {
     db_restore(s.db, dump);
     eventually(stage_epoch(s.a) != epoch);
 }
+
+TEST(a_restore_is_noticed_when_a_heartbeat_overwrites_the_restored_roster) {
+    struct stack s = stage_start(1);
+    int64_t epoch = stage_epoch(s.a);
+    const char *log = db_dump_tables(s.db, LIST("price_changes"));
+    const char *rest = db_dump_tables(s.db, LIST("price_states", "prices", "prices_revision"));
+    await_next_second(s.db);
+    db_restore(s.db, log);
+    stage_await_heartbeat(s.a);
+    struct tap *heartbeat = proxy_hold_request(s.a->mysql, "/* beat */");
+    tap_wait(heartbeat, 1);
+    db_query(s.db, "UPDATE price_instances SET beat = 1");
+    tap_release(heartbeat);
+    stage_await_heartbeat(s.a);
+    db_restore(s.db, rest);
+    eventually(stage_epoch(s.a) != epoch);
+}

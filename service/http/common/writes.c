@@ -21,6 +21,19 @@ static void reply_other_redis(struct request *request) {
         blocking->len ? g_array_index(blocking, struct instance, 0).name : "that stopped last");
 }
 
+bool refuse_during_upgrade(struct request *request, const char *feature) {
+    const struct coherence *coherence = api_of(request)->coherence;
+    if (!coherence->older_instance)
+        return false;
+    g_autoptr(GArray) older = roster_list(coherence->roster, ROSTER_OLDER);
+    problem_reply(
+        request, PROBLEM_UPGRADE_UNFINISHED,
+        "The instance %s runs an earlier release, which does not know %s. Nothing changed; try again "
+        "once every instance is upgraded.",
+        older->len ? g_array_index(older, struct instance, 0).name : "that stopped last", feature);
+    return true;
+}
+
 void reply_write_failure(struct request *request, enum write_result result) {
     static const struct {
         enum problem problem;

@@ -32,3 +32,6 @@ bool refuse_conditions(struct request *request);
 /* The JSON pointer to an item of a bulk write. */
 enum { POINTER_SIZE = 32 };
 const char *item_pointer(char pointer[static POINTER_SIZE], size_t index);
+
+/* True, and the request is answered, while the roster has an instance that would get `feature` wrong. */
+bool refuse_during_upgrade(struct request *request, const char *feature);

@@ -19,6 +19,7 @@
     X(METHOD_NOT_ALLOWED, 405, "method_not_allowed", "The route does not take this method") \
     X(SALE_RUNNING, 409, "sale_running", "A sale is running") \
     X(SALES_IN_OLD_CURRENCY, 409, "sales_in_old_currency", "The sales are in another currency") \
+    X(UPGRADE_UNFINISHED, 409, "upgrade_unfinished", "An instance of an earlier release is running") \
     X(CURSOR_GONE, 410, "cursor_gone", "The cursor's past is gone") \
     X(BATCH_PRUNED, 410, "batch_pruned", "The batch's history is no longer whole") \
     X(PRECONDITION_FAILED, 412, "precondition_failed", "The price is not as expected") \
