@@ -1,9 +1,12 @@
 #include "import/merge.h"
 
 enum {
-    RANGE_ROWS = 19000,
+    MOST_RANGE_ROWS = 19000,
+    FEWEST_RANGE_ROWS = 100,
+    FEWEST_RANGES =
+        6, /* a short file of scattered ids needs many pages, which should not wait for each other */
     SHORTEST_PAGE = 16,
-    LINES_FOR_A_REQUEST = 500, /* reading this many lines costs about as much as one more request */
+    LINES_FOR_A_REQUEST = 200, /* reading this many lines costs about as much as one more request */
 };
 
 /* Some rows of the plan, and the list from the range before it up to its last row. */
@@ -100,11 +103,12 @@ static GArray *cut_into_ranges(struct merge *merge) {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
     g_array_set_clear_func(ranges, range_clear);
     size_t end = product_start(merge->plan, merge->rows);
+    size_t range_rows = CLAMP(end / FEWEST_RANGES + 1, FEWEST_RANGE_ROWS, MOST_RANGE_ROWS);
     size_t row = 0;
     do {
         struct range range = {.merge = merge,
                               .row = row,
-                              .end = product_start(merge->plan, MIN(row + RANGE_ROWS, end)),
+                              .end = product_start(merge->plan, MIN(row + range_rows, end)),
                               .after = g_string_new(row ? id_at(merge->plan, row - 1) : "")};
         range.is_last = range.end == end;
         range.limit = lines_for(&range, 1);
