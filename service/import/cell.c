@@ -102,6 +102,8 @@ static bool is_any(struct cell cell, const char *const *words) {
 }
 
 bool cell_is_blank(struct cell cell) {
+    if (cell.length == 0 || g_ascii_isdigit(*cell.text))
+        return cell.length == 0;
     cell = cell_trim(cell);
     return cell.length == 0 || is_any(cell, WORDS("-", "–", "—", "NULL", "\\N", "N/A", "NA", "None", "NaN"));
 }
@@ -122,8 +124,8 @@ bool cell_parse_switch(struct cell cell, bool *on) {
 }
 
 static bool names_a_sum(struct cell cell) {
-    return is_any(cell, WORDS("Total", "Total:", "Totals", "Grand total", "Subtotal", "Sum", "Summe",
-                              "Gesamt", "合计", "总计", "合計"));
+    return digits_at(cell) == 0 && is_any(cell, WORDS("Total", "Total:", "Totals", "Grand total", "Subtotal",
+                                                      "Sum", "Summe", "Gesamt", "合计", "总计", "合計"));
 }
 
 bool cell_id_is_float(struct cell id) {
@@ -328,12 +330,23 @@ static const char *parse_scientific(struct cell cell, size_t mantissa, struct am
     return money_parse_number(text, &amount->value) == MONEY_OK ? NULL : rounded;
 }
 
+/* Most amounts are like 59.99, which needs none of the steps below. */
+static bool is_plain_amount(struct cell cell, struct amount *amount) {
+    if (cell.length < 4 || cell.text[cell.length - 3] != '.' || !g_ascii_isdigit(*cell.text) ||
+        money_parse(cell.text, cell.length, &amount->value) != MONEY_OK)
+        return false;
+    amount->mark = '.';
+    return true;
+}
+
 const char *cell_parse_amount(struct cell cell, struct amount *amount) {
     *amount = (struct amount){0};
     char storage[LONGEST_AMOUNT] = "";
     cell = cell_trim(cell);
     if (cell.length > LONGEST_AMOUNT)
         return not_an_amount;
+    if (is_plain_amount(cell, amount))
+        return NULL;
     cell = from_fullwidth(cell, storage);
     const char *exponent = memmem(cell.text, cell.length, "E+", 2);
     if (exponent)

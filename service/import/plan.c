@@ -105,6 +105,10 @@ static void drop_bad_products(struct plan *plan) {
     guint kept = 0;
     for (size_t row = 0; row < plan->rows->len;) {
         size_t first = row;
+        if (!rows[row].bad && (row + 1 == plan->rows->len || compare_ids(&rows[row], &rows[row + 1]) != 0)) {
+            rows[kept++] = rows[row++];
+            continue;
+        }
         struct product product;
         bool good = merge_rows(plan, &row, &product);
         for (size_t i = first; i < row; i++) {

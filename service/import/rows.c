@@ -67,7 +67,7 @@ static bool read_amount(struct reading *reading, const struct sheet_row *row, en
 static bool read_currency(struct reading *reading, const struct sheet_row *row, struct plan_row *parsed) {
     struct currency_hint named = {0};
     struct cell cell = cell_at(reading, row, ROLE_CURRENCY);
-    if (!cell_parse_currency(cell, &named) && !cell_is_blank(cell))
+    if (cell.length > 0 && !cell_parse_currency(cell, &named) && !cell_is_blank(cell))
         return check_cell(reading, row, ROLE_CURRENCY, "currency", "is not an ISO 4217 code such as EUR");
     if (reading->own_ids && named.currency && !reading->options->currency_code)
         return add_currency_hint(reading, parsed, named, "its currency column");
