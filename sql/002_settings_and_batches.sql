@@ -50,3 +50,29 @@ CREATE TABLE IF NOT EXISTS price_batches (
     KEY by_list (price_list, revision)
 ) ENGINE = InnoDB;
 INSERT IGNORE INTO price_batches (batch, price_list, revision) VALUES ('', '', -1);
+
+-- `sales` now holds the whole plan, as service/price/plan.h describes it. Widening it copies no row.
+ALTER TABLE price_states MODIFY sales VARBINARY(4096) NOT NULL;
+ALTER TABLE price_changes
+    MODIFY new_sales VARBINARY(4096) NOT NULL DEFAULT '',
+    MODIFY old_sales VARBINARY(4096) NOT NULL DEFAULT '';
+
+-- An index of price_states: a row for each product that has a sale or a scheduled price, with the time of its
+-- next boundary, or 2^63 - 1. The sweep adds what is missing, such as the products from before this table.
+CREATE TABLE IF NOT EXISTS price_plans (
+    price_list VARBINARY(32) NOT NULL,
+    product_id VARBINARY(128) NOT NULL,
+    version BIGINT NOT NULL,
+    due_at_ms BIGINT NOT NULL,
+    PRIMARY KEY (price_list, product_id),
+    KEY by_due (due_at_ms)
+) ENGINE = InnoDB;
+
+-- Batches that were reverted as mistakes. Their changes up to `revision` do not count towards a prior price.
+-- An empty list stands for every list.
+CREATE TABLE IF NOT EXISTS price_mistakes (
+    batch VARBINARY(96) NOT NULL,
+    price_list VARBINARY(32) NOT NULL,
+    revision BIGINT NOT NULL,
+    PRIMARY KEY (batch, price_list)
+) ENGINE = InnoDB;

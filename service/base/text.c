@@ -63,6 +63,14 @@ bool text_take_number(const char **text, char separator, uint64_t *number) {
     return true;
 }
 
+bool text_take_time(const char **text, int64_t *unix_ms) {
+    enum { MOST_DIGITS = 15 }; /* enough for the year 9999 */
+    const char *start = *text;
+    for (*unix_ms = 0; g_ascii_isdigit(**text) && *text - start < MOST_DIGITS; ++*text)
+        *unix_ms = *unix_ms * 10 + (**text - '0');
+    return *text > start && !g_ascii_isdigit(**text);
+}
+
 bool text_parse_time(const char *text, int64_t *unix_ms) {
     const int64_t year_10000 = 253402300800000;
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);

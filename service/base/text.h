@@ -19,6 +19,16 @@ void text_append_json(GString *out, const char *text);
 /* Reads a number below 2^63 and the `separator` after it, and moves `*text` past both (not past a NUL). */
 G_GNUC_WARN_UNUSED_RESULT bool text_take_number(const char **text, char separator, uint64_t *number);
 
+/* Reads a time as its number of milliseconds, and moves `*text` past the digits. */
+G_GNUC_WARN_UNUSED_RESULT bool text_take_time(const char **text, int64_t *unix_ms);
+
+/* Moves `*text` past its first character, if that is `expected`. */
+static inline bool text_skip(const char **text, char expected) {
+    bool found = **text == expected;
+    *text += found;
+    return found;
+}
+
 /* RFC 3339 with an offset, in the years 1970 to 9999. */
 G_GNUC_WARN_UNUSED_RESULT bool text_parse_time(const char *text, int64_t *unix_ms);
 

@@ -44,7 +44,7 @@ static bool take_line(const struct import_page *page, char **text) {
         *text = end + 1;
     }
     struct price price = {.currency = currency_find(fields[CURRENCY], lengths[CURRENCY]),
-                          .sales = fields[SALES]};
+                          .plan = fields[SALES]};
     if (product_id_fault(fields[ID], lengths[ID]) || strcmp(fields[ID], page->after) <= 0 ||
         !price.currency || !text_take_number(&fields[VERSION], '\0', &price.version) ||
         money_parse(fields[REGULAR], lengths[REGULAR], &price.regular) != MONEY_OK)

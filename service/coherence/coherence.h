@@ -5,6 +5,7 @@
 #include "coherence/floors.h"
 #include "coherence/redis_identity.h"
 #include "coherence/roster.h"
+#include "memory/memory.h"
 
 enum {
     LEASE_MS = 2000,
@@ -15,6 +16,7 @@ enum {
 struct coherence {
     uint64_t id; /* random for each start */
     struct floors *floors;
+    struct memory *memory;
     struct roster *roster;
     struct redis_identity *redis_identity;
     struct heartbeat *heartbeat;

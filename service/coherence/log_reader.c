@@ -43,13 +43,14 @@ bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence eviden
     struct coherence *coherence = reader->coherence;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct position cursor = floors_position(coherence->floors);
-        struct changelog_tail tail;
+        __attribute__((cleanup(changelog_tail_clear))) struct changelog_tail tail;
         enum db_result result = changelog_read(reader->db, cursor.revision, &tail);
-        g_autoptr(GArray) hashes G_GNUC_UNUSED = tail.hashes;
         const char *contradiction = find_contradiction(&tail, cursor, evidence.stamp);
         if (result != DB_OK || (!contradiction && !check_witness(reader, evidence.witness, &contradiction)))
             return false;
         if (!contradiction) {
+            for (unsigned i = 0; i < tail.boundaries->len; i++)
+                memory_renew(coherence->memory, entry_ref(tail.boundaries->pdata[i]));
             floors_apply_tail(coherence->floors, &tail);
             reader->settled = tail.settled;
             return true;

@@ -13,9 +13,10 @@ struct check {
     struct import *import;
     int64_t now;
     GString *sales;
-    uint64_t listed;   /* prices of the list that were read */
-    GArray *new_rows;  /* of guint: the products that the list lacks */
-    GPtrArray *others; /* ids that the file lacks; NULL once there are too many to keep */
+    GStringChunk *texts; /* of the latest decision */
+    uint64_t listed;     /* prices of the list that were read */
+    GArray *new_rows;    /* of guint: the products that the list lacks */
+    GPtrArray *others;   /* ids that the file lacks; NULL once there are too many to keep */
     uint64_t sampled,
         matches; /* products of the first SAMPLE_ROWS rows, and those that a list has as they are */
 };
@@ -24,13 +25,14 @@ struct check {
  * can be run again. */
 static struct edit decide(struct check *check, const struct product *product, const struct price *current,
                           bool edited) {
+    g_string_chunk_clear(check->texts);
     struct edit edit = product_edit(check->import, product, check->sales);
-    edit_decide(&edit, current, check->now);
+    edit_decide(&edit, current, check->now, check->texts);
     if (edited && edit.has_if_version) {
         edit.outcome = EDIT_CONDITION_FAILED; /* the edit in SQL is about to get a version of its own */
     } else if (edit.outcome == EDIT_CONDITION_FAILED) {
         edit.has_if_version = false;
-        edit_decide(&edit, current, check->now);
+        edit_decide(&edit, current, check->now, check->texts);
         if (edit.outcome != EDIT_UNCHANGED)
             edit.outcome = EDIT_CONDITION_FAILED;
     }
@@ -50,12 +52,12 @@ static bool sign_fits(struct import *import, const struct product *product, cons
 
 static void count_new_sales(struct check *check, const struct product *product, const struct price *current) {
     struct sales old;
-    sales_parse(current->sales, &old);
+    sales_parse(current->plan, &old);
     const struct sales *sales = &product->sales;
     for (const struct sale *sale = sales->items; sale < sales->items + sales->count; sale++) {
         bool is_new = true;
         for (size_t i = 0; i < old.count; i++)
-            is_new &= memcmp(&old.items[i], sale, sizeof *sale) != 0;
+            is_new &= !sale_equal(&old.items[i], sale);
         check->import->sales_starting_now +=
             is_new && sale->starts_at <= check->now && check->now < sale->ends_at;
         check->import->sales_without_end += is_new && sale->ends_at == SALE_NO_END;
@@ -166,10 +168,12 @@ static bool look_for_likely_list(struct check *check, const struct import_transp
 
 bool check_run(struct import *import, const struct import_transport *transport) {
     g_autoptr(GString) sales = g_string_new(NULL);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
     g_autoptr(GArray) new_rows = g_array_new(FALSE, FALSE, sizeof(guint));
     struct check check = {.import = import,
                           .now = clock_wall_ms(),
                           .sales = sales,
+                          .texts = texts,
                           .new_rows = new_rows,
                           .others = g_ptr_array_new_with_free_func(g_free)};
     struct merge merge = {.plan = &import->plan,

@@ -50,7 +50,7 @@ static void sort_rows(struct plan *plan) {
 
 static const char *add_sale(struct sales *sales, const struct sale *sale) {
     for (size_t i = 0; i < sales->count; i++)
-        if (memcmp(&sales->items[i], sale, sizeof *sale) == 0)
+        if (sale_equal(&sales->items[i], sale))
             return NULL;
     if (sales->count == SALES_MAX)
         return "more than 16 sales";

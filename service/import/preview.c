@@ -10,8 +10,8 @@
 static void move_free(void *data) {
     g_autofree struct move *move = data;
     g_free((char *)move->id);
-    g_free((char *)move->before.sales);
-    g_free((char *)move->after.sales);
+    g_free((char *)move->before.plan);
+    g_free((char *)move->after.plan);
 }
 
 struct preview *preview_new(size_t limit) {
@@ -37,7 +37,7 @@ static void keep_larger(struct move *move, money before, money after) {
 
 static money lowest_amount(const struct price *price) {
     struct sales sales;
-    sales_parse(price->sales, &sales);
+    sales_parse(price->plan, &sales);
     money lowest = price->regular;
     for (size_t i = 0; i < sales.count; i++)
         lowest = MIN(lowest, sales.items[i].price);
@@ -77,8 +77,8 @@ void preview_add(struct preview *preview, struct move move) {
         g_sequence_remove(last);
     }
     move.id = g_strdup(move.id);
-    move.before.sales = g_strdup(move.before.sales);
-    move.after.sales = g_strdup(move.after.sales);
+    move.before.plan = g_strdup(move.before.plan);
+    move.after.plan = g_strdup(move.after.plan);
     g_sequence_insert_sorted(preview->moves, g_memdup2(&move, sizeof move), larger_first, NULL);
 }
 
@@ -99,7 +99,7 @@ static void append_price(GString *out, const char *id, const char *list, const s
     unsigned decimals = price->currency->decimals;
     struct quote quote = price_quote(price, now);
     struct sales sales;
-    sales_parse(price->sales, &sales);
+    sales_parse(price->plan, &sales);
     append_key(out, id, list);
     money_append_json(g_string_append(out, ",\"price\":"), quote.amount, decimals);
     money_append_json(g_string_append(out, ",\"regular_price\":"), price->regular, decimals);
@@ -135,7 +135,7 @@ char *preview_describe(const struct price *price) {
     money_append(out, price->regular, price->currency->decimals);
     g_string_append_printf(out, " %s", price->currency->code);
     struct sales sales;
-    sales_parse(price->sales, &sales);
+    sales_parse(price->plan, &sales);
     for (const struct sale *sale = sales.items; sale < sales.items + sales.count; sale++) {
         g_string_append(out, sale == sales.items ? ", sale " : ", ");
         money_append(out, sale->price, price->currency->decimals);

@@ -147,6 +147,17 @@ static void make_room(struct memory *memory, struct shard *shard) {
     }
 }
 
+static void replace_if_older(struct shard *shard, struct node *node, struct entry *entry) {
+    struct entry *old = node->entry;
+    if (old->epoch == entry->epoch && old->stamp > entry->stamp)
+        return;
+    account(shard, node, -1);
+    node->entry = entry_ref(entry);
+    account(shard, node, 1);
+    g_hash_table_replace(shard->nodes, &entry->key, node);
+    entry_unref(old);
+}
+
 void memory_put(struct memory *memory, struct entry *entry, int64_t now, int64_t refresh_at) {
     if (memory->ghost_count == 0)
         return;
@@ -159,18 +170,25 @@ void memory_put(struct memory *memory, struct entry *entry, int64_t now, int64_t
                           .in_main = *ghost_of(memory, shard, entry->key.hash) == (uint32_t)entry->key.hash};
         g_hash_table_insert(shard->nodes, &entry->key, node);
         enqueue(shard, node);
-    } else if (node->entry->epoch != entry->epoch || node->entry->stamp <= entry->stamp) {
-        struct entry *old = node->entry;
-        account(shard, node, -1);
-        node->entry = entry_ref(entry);
-        account(shard, node, 1);
-        g_hash_table_replace(shard->nodes, &entry->key, node);
-        entry_unref(old);
+    } else {
+        replace_if_older(shard, node, entry);
     }
     node->true_at = MAX(node->true_at, now);
     node->refresh_at = refresh_at;
     make_room(memory, shard);
     pthread_mutex_unlock(&shard->mutex);
+}
+
+void memory_renew(struct memory *memory, struct entry *entry) {
+    struct shard *shard;
+    struct node *node = lock_and_find(memory, &entry->key, &shard);
+    if (node) {
+        entry->renew_at = node->entry->renew_at;
+        replace_if_older(shard, node, entry);
+        make_room(memory, shard);
+    }
+    pthread_mutex_unlock(&shard->mutex);
+    entry_unref(entry);
 }
 
 void memory_mark_due(struct memory *memory, struct key key) {

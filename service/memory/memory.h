@@ -24,6 +24,10 @@ struct entry *memory_peek(struct memory *memory, struct key key, int64_t *true_a
 /* Takes a reference, unless it holds a later entry of the same epoch. */
 void memory_put(struct memory *memory, struct entry *entry, int64_t now, int64_t refresh_at);
 
+/* Takes over a new entry, and keeps it only in the place of an earlier one of its product. This is for logged
+ * boundaries, which would otherwise turn a whole list into misses at one instant. */
+void memory_renew(struct memory *memory, struct entry *entry);
+
 /* Has the next hit ask for a refresh. */
 void memory_mark_due(struct memory *memory, struct key key);
 

@@ -1,16 +1,17 @@
 #include "mysql/batches.h"
 
 #include "base/log.h"
+#include "mysql/changelog.h"
 #include "mysql/client/sql.h"
 
 #include <inttypes.h>
 
 #define OLD_COLUMNS "c.old_version, c.old_updated_at_ms, c.old_currency, c.old_price, c.old_sales"
-#define JOIN_PREVIOUS "LEFT JOIN price_changes p ON p.revision = c.old_version "
+#define NOT_A_WRITE "('" SOURCE_SCHEDULE "', '" SOURCE_PRIOR "')"
 
 /* A further query about one edit: whether the batch changed the product again later, or what the price was
- * before the run (the batch's consecutive changes to the product). Each stops at its first row, so a long
- * history costs nothing. */
+ * before the run (the batch's changes to the product, with no other write between them). Each stops at its
+ * first row, so a long history costs nothing. */
 struct follow_up {
     struct edit *edit;
     bool about_later_row; /* otherwise about the start of its run */
@@ -18,9 +19,10 @@ struct follow_up {
 
 struct reading {
     struct batch_walk *walk;
+    struct edit_chunk *chunk;
     uint64_t position;
     bool damaged;
-    bool continues_run[BATCH_CHUNK], has_later_row[BATCH_CHUNK];
+    bool continues_run[CHUNK_EDITS], has_later_row[CHUNK_EDITS];
     GString *sql; /* the statements of `follow_ups` */
     GArray *follow_ups;
 };
@@ -53,31 +55,35 @@ enum db_result batches_find(struct db *db, struct batch_walk *walk) {
 
 static void take_restored(struct reading *reading, const struct db_row *row, struct edit *edit) {
     reading->damaged |= !sql_price(row, 0, &edit->restored);
-    edit->restored = price_copy(edit->restored, reading->walk->texts);
+    edit->restored = price_copy(edit->restored, reading->chunk->texts);
 }
 
-/* Adds a statement about the batch's other rows for the edit's product. */
-static void add_follow_up(struct reading *reading, struct edit *edit, bool about_later_row) {
-    GString *sql = reading->sql;
-    struct follow_up follow_up = {edit, about_later_row};
+/* Appends a statement, up to its condition on the edit's product. */
+static void begin_statement(struct reading *reading, struct follow_up follow_up, const char *select) {
     g_array_append_val(reading->follow_ups, follow_up);
-    g_string_append_printf(sql,
-                           "%sSELECT " OLD_COLUMNS
-                           " FROM price_changes c FORCE INDEX (by_product) " JOIN_PREVIOUS
-                           "WHERE (c.price_list, c.product_id, c.batch) = (",
-                           sql->len ? ";" : "");
-    sql_append_key(sql, edit->key);
-    g_string_append_c(sql, ',');
-    sql_append_text(sql, reading->walk->name);
-    if (about_later_row)
-        g_string_append_printf(
-            sql, ") AND c.revision > %" PRIu64 " AND c.revision <= %" PRIu64 " ORDER BY c.revision LIMIT 1",
-            edit->undone.version, reading->walk->last);
-    else
-        g_string_append_printf(sql,
-                               ") AND c.revision < %" PRIu64
-                               " AND NOT p.batch <=> c.batch ORDER BY c.revision DESC LIMIT 1",
-                               edit->undone.version);
+    g_string_append_printf(
+        reading->sql, "%s%s FROM price_changes c FORCE INDEX (by_product) WHERE (price_list, product_id) = (",
+        reading->sql->len ? ";" : "", select);
+    sql_append_key(reading->sql, follow_up.edit->key);
+    sql_append_text(g_string_append(reading->sql, ") AND "), reading->walk->name);
+}
+
+static void ask_for_later_row(struct reading *reading, struct edit *edit) {
+    begin_statement(reading, (struct follow_up){edit, true}, "SELECT 1");
+    g_string_append_printf(reading->sql,
+                           " = batch AND revision > %" PRIu64 " AND revision <= %" PRIu64
+                           " ORDER BY revision LIMIT 1",
+                           edit->undone.version, reading->walk->last);
+}
+
+static void ask_for_start_of_run(struct reading *reading, struct edit *edit) {
+    begin_statement(reading, (struct follow_up){edit, false}, "SET @other = COALESCE((SELECT revision");
+    g_string_append_printf(reading->sql,
+                           " <> COALESCE(batch, '') AND source NOT IN " NOT_A_WRITE " AND revision < %" PRIu64
+                           " ORDER BY revision DESC LIMIT 1), 0)",
+                           edit->undone.version);
+    begin_statement(reading, (struct follow_up){edit, false}, "SELECT " OLD_COLUMNS);
+    g_string_append(reading->sql, " = batch AND revision > @other ORDER BY revision LIMIT 1");
 }
 
 static void take_change(void *context, const struct db_row *row) {
@@ -90,14 +96,13 @@ static void take_change(void *context, const struct db_row *row) {
     if (!sql_key(row, KEY, &key, storage)) {
         reading->damaged = true;
     } else if (!walk->list || g_str_equal(row->cells[KEY], walk->list)) {
-        struct edit *edit = &walk->edits[walk->count];
-        reading->continues_run[walk->count++] = sql_number(row, CONTINUES_RUN);
-        *edit = (struct edit){.kind = EDIT_RESTORE, .key = key_copy(key, walk->texts)};
+        reading->continues_run[reading->chunk->count] = sql_number(row, CONTINUES_RUN);
+        struct edit *edit = chunk_add(reading->chunk, EDIT_RESTORE, key);
         reading->damaged |= !sql_price(row, REVISION, &edit->undone);
-        edit->undone = price_copy(edit->undone, walk->texts);
+        edit->undone = price_copy(edit->undone, reading->chunk->texts);
         take_restored(reading, row, edit);
         if (!sql_number(row, IS_LAST))
-            add_follow_up(reading, edit, true);
+            ask_for_later_row(reading, edit);
     }
 }
 
@@ -105,7 +110,7 @@ static void take_follow_up(void *context, const struct db_row *row) {
     struct reading *reading = context;
     const struct follow_up *follow_up = &g_array_index(reading->follow_ups, struct follow_up, row->statement);
     if (follow_up->about_later_row)
-        reading->has_later_row[follow_up->edit - reading->walk->edits] = true;
+        reading->has_later_row[follow_up->edit - reading->chunk->edits] = true;
     else
         take_restored(reading, row, follow_up->edit);
 }
@@ -121,39 +126,39 @@ static enum db_result run_follow_ups(struct db *db, struct reading *reading) {
 /* Drops the edits whose product has a later row in the batch. Only the rest look for the start of their run,
  * which keeps the work linear. */
 static void keep_last_rows(struct reading *reading) {
-    struct batch_walk *walk = reading->walk;
+    struct edit_chunk *chunk = reading->chunk;
     size_t kept = 0;
-    for (size_t i = 0; i < walk->count; i++) {
+    for (size_t i = 0; i < chunk->count; i++) {
         if (reading->has_later_row[i])
             continue;
-        walk->edits[kept] = walk->edits[i];
+        chunk->edits[kept] = chunk->edits[i];
         if (reading->continues_run[i])
-            add_follow_up(reading, &walk->edits[kept], false);
+            ask_for_start_of_run(reading, &chunk->edits[kept]);
         kept++;
     }
-    walk->count = kept;
+    chunk->count = kept;
 }
 
 /* The first query can nearly always tell that a row is its product's last in the batch, because it is the
  * product's newest change or the one before that. The other rows take follow-up queries. */
-enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk) {
+enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk, struct edit_chunk *chunk) {
     g_autoptr(GString) sql = g_string_new(
         "/* undo */ SELECT STRAIGHT_JOIN " OLD_COLUMNS ", c.price_list, c.product_id, c.revision, "
         "c.changed_at_ms, c.new_currency, c.new_price, c.new_sales, "
-        "p.batch <=> c.batch, s.version = c.revision OR (n.old_version = c.revision AND NOT n.batch <=> "
+        "p.batch <=> c.batch OR p.source IN " NOT_A_WRITE
+        ", s.version = c.revision OR (n.old_version = c.revision AND NOT n.batch <=> "
         "c.batch) "
-        "FROM price_changes c FORCE INDEX (by_batch) " JOIN_PREVIOUS
+        "FROM price_changes c FORCE INDEX (by_batch) LEFT JOIN price_changes p ON p.revision = c.old_version "
         "LEFT JOIN price_states s ON s.price_list = c.price_list AND s.product_id = c.product_id "
         "LEFT JOIN price_changes n ON n.revision = s.version WHERE c.batch = ");
     sql_append_text(sql, walk->name);
     g_string_append_printf(
         sql, " AND c.revision > %" PRIu64 " AND c.revision <= %" PRIu64 " ORDER BY c.revision LIMIT %d",
-        walk->position, walk->last, BATCH_CHUNK);
+        walk->position, walk->last, CHUNK_EDITS);
     g_autoptr(GString) further = g_string_new(NULL);
     g_autoptr(GArray) follow_ups = g_array_new(FALSE, FALSE, sizeof(struct follow_up));
-    struct reading reading = {.walk = walk, .position = walk->last, .sql = further, .follow_ups = follow_ups};
-    g_string_chunk_clear(walk->texts);
-    walk->count = 0;
+    struct reading reading = {
+        .walk = walk, .chunk = chunk, .position = walk->last, .sql = further, .follow_ups = follow_ups};
     enum db_result result = db_query(db, sql->str, take_change, &reading);
     if (result == DB_OK)
         result = run_follow_ups(db, &reading);
@@ -165,7 +170,19 @@ enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk) {
         return DB_REFUSED;
     }
     walk->position = reading.position;
+    chunk->is_last = walk->position >= walk->last;
     return result == DB_OK ? check_pruned(db, walk) : result;
+}
+
+enum db_result batches_note_mistake(struct db *db, const struct batch_walk *walk) {
+    g_autoptr(GString) sql =
+        g_string_new("INSERT INTO price_mistakes (batch, price_list, revision) VALUES (");
+    sql_append_text(sql, walk->name);
+    sql_append_text(g_string_append_c(sql, ','), walk->list ? walk->list : "");
+    g_string_append_printf(
+        sql, ", %" PRIu64 ") ON DUPLICATE KEY UPDATE revision = GREATEST(revision, VALUES(revision))",
+        walk->last);
+    return db_query(db, sql->str, NULL, NULL);
 }
 
 enum db_result batches_note_pruning(struct db *db, uint64_t revision) {

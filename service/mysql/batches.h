@@ -1,22 +1,16 @@
 /* A batch's rows in the change log, read as the edits that would revert it. */
 #pragma once
 
+#include "mysql/chunk.h"
 #include "mysql/client/db.h"
-#include "price/edit.h"
 
-enum { BATCH_CHUNK = 1000 };
-
-/* A walk through a batch's rows, oldest first. Set `name`, `list` and `texts`, and leave the rest zero. */
+/* A walk through a batch's rows, oldest first. Set `name` and `list`, and leave the rest zero. */
 struct batch_walk {
     const char *name;
-    const char *list;    /* NULL for all */
-    GStringChunk *texts; /* takes the texts of the edits, and is cleared for each chunk */
-    uint64_t last;       /* the revision at which the walk ends; 0 until the batch has been found */
+    const char *list; /* NULL for all */
+    uint64_t last;    /* the revision at which the walk ends; 0 until the batch has been found */
     uint64_t position;
     bool pruned; /* some of its rows are gone */
-
-    size_t count;
-    struct edit edits[BATCH_CHUNK];
 };
 
 /* Sets `last` and `pruned`. */
@@ -24,7 +18,11 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result batches_find(struct db *db, struct batc
 
 /* Reads the next rows, and gives an EDIT_RESTORE for each that is its product's last in the batch. It puts
  * back the price from before the unbroken run of the batch's changes that ends there. Sets `pruned` too. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk);
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk,
+                                                            struct edit_chunk *chunk);
+
+/* Records that the prices which the batch has set up to `last` do not count towards a prior price. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result batches_note_mistake(struct db *db, const struct batch_walk *walk);
 
 /* To be called before the log's rows below `revision` are deleted. Also forgets the batches that have no rows
  * left. */

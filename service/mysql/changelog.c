@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "mysql/client/sql.h"
+#include "price/entry.h"
 
 #include <inttypes.h>
 
@@ -20,7 +21,7 @@ struct reading {
 };
 
 static void read_change(void *context, const struct db_row *row) {
-    enum { REVISION, NONCE, KEY, EPOCH = 4, HEAD, EPOCH_START, SETTLED, SAME_SERVER, READ_ONLY };
+    enum { REVISION, NONCE, KEY, EPOCH = 4, HEAD, EPOCH_START, SETTLED, SAME_SERVER, READ_ONLY, BOUNDARY };
     struct reading *reading = context;
     struct changelog_tail *tail = reading->tail;
     if (!reading->has_counter) {
@@ -42,15 +43,27 @@ static void read_change(void *context, const struct db_row *row) {
     struct key key;
     uint64_t hash = sql_key(row, KEY, &key, storage) ? key.hash : 0;
     g_array_append_val(tail->hashes, hash);
+    struct price price;
+    if (hash && row->cells[BOUNDARY] && price_parse(row->cells[BOUNDARY], &price))
+        g_ptr_array_add(tail->boundaries, entry_new(key, &price, tail->head.epoch, price.version, 0));
     size_t slot = list_slot(row->cells[KEY], row->lengths[KEY]);
     tail->lists[slot / 64] |= UINT64_C(1) << slot % 64;
 }
 
+void changelog_tail_clear(struct changelog_tail *tail) {
+    g_array_unref(tail->hashes);
+    g_ptr_array_unref(tail->boundaries);
+}
+
 enum db_result changelog_read(struct db *db, uint64_t revision, struct changelog_tail *tail) {
-    *tail = (struct changelog_tail){.hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
+    *tail =
+        (struct changelog_tail){.hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                .boundaries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref)};
     g_autofree char *sql = g_strdup_printf(
         "/* follow */ SELECT revision, nonce, price_list, product_id, "
         "epoch, head, epoch_start, settled, server = @server, " DB_IS_READ_ONLY
+        ", IF(source = '" SOURCE_SCHEDULE
+        "', CONCAT_WS(' ', revision, changed_at_ms, new_currency, new_price, new_sales), NULL)"
         " FROM prices_revision LEFT JOIN price_changes FORCE INDEX (PRIMARY) "
         "ON revision >= GREATEST(%" PRIu64 ", epoch_start, head - %d) WHERE id = 1 ORDER BY revision",
         revision, MOST_ROWS);

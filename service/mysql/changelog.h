@@ -5,6 +5,10 @@
 #include "price/author.h"
 #include "price/position.h"
 
+/* The source of a boundary, and of a change to nothing but the prior price. */
+#define SOURCE_SCHEDULE "schedule"
+#define SOURCE_PRIOR "prior"
+
 struct change_author {
     const char *source, *actor, *batch;
     const char *reason; /* NULL for none */
@@ -33,12 +37,16 @@ struct changelog_tail {
     struct position first, head;
     uint64_t epoch_start;
     bool settled, same_server;
-    bool whole;     /* every row from `first` to the head is there */
-    GArray *hashes; /* uint64_t: the key hash of each change after `first`. The caller frees it. */
+    bool whole;            /* every row from `first` to the head is there */
+    GArray *hashes;        /* uint64_t: the key hash of each change after `first` */
+    GPtrArray *boundaries; /* struct entry: the state that each boundary among those changes led to */
     uint64_t lists[LIST_SLOTS / 64]; /* a bit for the slot of each of those changes' lists */
 };
 
-/* Starts at `revision`, or later if that is pruned, in an older epoch, or very far behind. */
+void changelog_tail_clear(struct changelog_tail *tail);
+
+/* Starts at `revision`, or later if that is pruned, in an older epoch, or very far behind. The tail has to be
+ * cleared whatever the result. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_read(struct db *db, uint64_t revision,
                                                         struct changelog_tail *tail);
 

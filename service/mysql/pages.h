@@ -66,3 +66,12 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_listing(struct db *db, struc
  * removed the product, and that this is not yet logged. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_table(struct db *db, struct page *page,
                                                           const char *after_id);
+
+/* The prices after `after_id` that have a sale or a scheduled price, by id, with no cursor. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_plans(struct db *db, struct page *page,
+                                                          const char *after_id);
+
+/* Gives `on_price` the state that the product had at the time `at`, or its present one if that is later. Sets
+ * `gone` instead if that part of its history was pruned. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_state_at(struct db *db, struct page *page, struct key key,
+                                                             int64_t at);

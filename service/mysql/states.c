@@ -89,14 +89,8 @@ void states_load(struct db *db, const char *purpose, struct state_load *const *l
 
 enum db_result states_list_keys(struct db *db, char after[static KEY_SIZE], size_t most, GPtrArray *names) {
     g_autoptr(GString) sql = g_string_new("/* audit */ SELECT price_list, product_id FROM price_states");
-    if (*after) {
-        struct key key = key_view(after);
-        g_autofree char *list = g_strndup(after, key.list_length); /* a name, with nothing to escape */
-        g_string_append_printf(sql, " WHERE price_list > '%s' OR (price_list = '%s' AND product_id > ", list,
-                               list);
-        sql_append_text(sql, key_id(key));
-        g_string_append_c(sql, ')');
-    }
+    if (*after)
+        sql_append_after_key(g_string_append(sql, " WHERE "), after);
     g_string_append_printf(sql, " ORDER BY 1, 2 LIMIT %zu", most);
     size_t before = names->len;
     enum db_result result = db_query(db, sql->str, sql_collect_key, names);

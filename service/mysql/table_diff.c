@@ -5,13 +5,18 @@
 /* After a TRUNCATE the statistics call the table empty, and would have each page scan all of it. */
 #define SAME_KEY " b FORCE INDEX (PRIMARY) ON b.price_list = a.price_list AND b.product_id = a.product_id"
 
+/* Release 0.1.0 does not keep price_plans. A plan that starts with the sign of the lows has nothing else. */
+#define PLAN_IS_NOT_INDEXED                                                                                  \
+    "(LEFT(a.sales, 1) NOT IN ('', '|') AND NOT a.version <=> (SELECT version FROM price_plans FORCE INDEX " \
+    "(PRIMARY) WHERE price_list = a.price_list AND product_id = a.product_id))"
+
 static const struct walk {
     const char *table, *major, *minor, *join, *differs;
 } walks[DIFF_DONE] = {
     [DIFF_PRICES] = {"prices", "a.product_id", "a.price_list", "price_states" SAME_KEY,
                      "NOT (b.price <=> a.price AND b.currency <=> a.currency)"},
     [DIFF_STATES] = {"price_states", "a.price_list", "a.product_id", "prices" SAME_KEY,
-                     "a.price IS NOT NULL AND b.product_id IS NULL"},
+                     "a.price IS NOT NULL AND (b.product_id IS NULL OR " PLAN_IS_NOT_INDEXED ")"},
 };
 
 /* Not written as (a, b) > (x, y), for which MariaDB scans from the start of the index. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "mysql/client/sql.h"
 #include "mysql/instances.h"
+#include "price/plan.h"
 
 #include <inttypes.h>
 
@@ -54,11 +55,11 @@ struct opening {
 
 static void read_removed(struct write_txn *txn, struct write_txn_row *row, const struct db_row *cells) {
     enum { CURRENCY = 4, SALES = 6 };
-    struct sales sales;
-    if (row->state.currency || !cells->cells[CURRENCY] || !sales_parse(cells->cells[SALES], &sales))
+    struct price_plan plan;
+    if (row->state.currency || !cells->cells[CURRENCY] || !price_plan_parse(cells->cells[SALES], &plan))
         return;
     row->removed.currency = currency_find(cells->cells[CURRENCY], cells->lengths[CURRENCY]);
-    row->removed.sales = g_string_chunk_insert(txn->texts, cells->cells[SALES]);
+    row->removed.plan = g_string_chunk_insert(txn->texts, cells->cells[SALES]);
 }
 
 static void read_product(struct opening *opening, const struct db_row *cells) {
@@ -153,9 +154,9 @@ void write_txn_rollback(struct db *db) {
 void write_txn_log(struct write_txn *txn, struct write_txn_row *row, struct price after,
                    struct change_author author) {
     after.version = PLACEHOLDER + txn->changes->len;
-    after.updated_at = txn->now;
     struct price_change change = {row->key, row->state, after, author};
     g_array_append_val(txn->changes, change);
+    row->must_index |= price_has_plan(&row->state) || price_has_plan(&after);
     row->state = after;
     row->removed = PRICE_ABSENT;
     row->state_changed = true;
@@ -201,8 +202,8 @@ static void append_version(struct packet *packet, uint64_t version) {
     text_append_number(packet->sql, version);
 }
 
-/* version,time,currency,price,sales. A tombstone takes its currency and sales from `removed`; its NULL price
- * makes every reader ignore them. */
+/* version,time,currency,price,plan. A tombstone takes its currency, sales and schedule from `removed`; its
+ * NULL price makes every reader ignore them. */
 static void append_price(struct packet *packet, const struct price *price, const struct price *removed) {
     append_version(packet, price->version);
     g_string_append_c(packet->sql, ',');
@@ -215,7 +216,10 @@ static void append_price(struct packet *packet, const struct price *price, const
         sql_append_amount(packet->sql, price);
     }
     g_string_append_c(packet->sql, ',');
-    sql_append_text(packet->sql, removed->currency ? removed->sales : price->sales);
+    g_autofree char *joined = removed->currency ? g_strdup_printf("%.*s%s", (int)price_plan_length(removed),
+                                                                  removed->plan, price->plan)
+                                                : NULL;
+    sql_append_text(packet->sql, joined ? joined : price->plan);
 }
 
 /* A row that did not exist could not be locked. A plain INSERT fails if another writer has made it since. */
@@ -237,14 +241,24 @@ static void store_amounts(struct packet *packet, bool existing) {
                            : ")");
 }
 
-static void delete_amounts(struct packet *packet) {
+static bool loses_amount(const struct write_txn_row *row) {
+    return row->must_store && !row->state.currency && row->in_table;
+}
+
+static bool loses_plan(const struct write_txn_row *row) {
+    return row->must_index && !price_has_plan(&row->state);
+}
+
+static void delete_rows(struct packet *packet, const char *table,
+                        bool (*goes)(const struct write_txn_row *row)) {
     struct sql_keys keys = {0};
     for (size_t i = 0; i < packet->txn->row_count; i++) {
         const struct write_txn_row *row = &packet->txn->rows[i];
-        if (!row->must_store || row->state.currency || !row->in_table)
+        if (!goes(row))
             continue;
         if (!keys.previous) /* The index hint keeps it from scanning, and so waiting for, other rows. */
-            TEXT_APPEND(packet->sql, "DELETE prices FROM prices FORCE INDEX (PRIMARY) WHERE ");
+            g_string_append_printf(packet->sql, "DELETE %s FROM %s FORCE INDEX (PRIMARY) WHERE ", table,
+                                   table);
         sql_keys_add(&keys, packet->sql, &row->key);
     }
     if (keys.previous) {
@@ -308,6 +322,21 @@ static void store_states(struct packet *packet, bool existing) {
                                 : ")");
 }
 
+static void store_plans(struct packet *packet) {
+    for (size_t i = 0; i < packet->txn->row_count; i++) {
+        const struct write_txn_row *row = &packet->txn->rows[i];
+        if (!row->must_index || !price_has_plan(&row->state))
+            continue;
+        begin_values(packet, "INSERT INTO price_plans (price_list, product_id, version, due_at_ms) VALUES (");
+        sql_append_key(packet->sql, row->key);
+        g_string_append_c(packet->sql, ',');
+        append_version(packet, row->state.version);
+        text_append_number(g_string_append_c(packet->sql, ','), (uint64_t)price_next_boundary(&row->state));
+    }
+    end_values(packet, ") ON DUPLICATE KEY UPDATE version = VALUES(version), due_at_ms = VALUES(due_at_ms)");
+    delete_rows(packet, "price_plans", loses_plan);
+}
+
 enum db_result write_txn_insert(struct write_txn *txn, struct db *db, struct time_limit limit) {
     g_autoptr(GString) sql = g_string_new("/* insert */ ");
     struct packet packet = {.txn = txn, .sql = sql};
@@ -331,13 +360,14 @@ enum db_result write_txn_commit(struct write_txn *txn, struct db *db) {
     if (!txn->inserted)
         store_amounts(&packet, false);
     store_amounts(&packet, true);
-    delete_amounts(&packet);
+    delete_rows(&packet, "prices", loses_amount);
     unsigned counter_statement = packet.statements;
     if (has_changes)
         take_revisions(&packet);
     store_changes(&packet, nonce);
     store_states(&packet, false);
     store_states(&packet, true);
+    store_plans(&packet);
     if (idempotency_append_insert(sql, txn->records, txn->now, has_changes ? "LAST_INSERT_ID()" : "0"))
         end_statement(&packet, "");
     unsigned commit_statement = packet.statements;

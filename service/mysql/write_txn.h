@@ -13,12 +13,13 @@ struct write_txn_row {
     struct key key;
     struct price state;  /* the last logged state; it follows write_txn_log() */
     struct price stored; /* the amount in `prices`, as found */
-    /* The currency and sales of a product that plain SQL removed, kept in its tombstone in case it returns.
+    /* The currency and plan of a product that plain SQL removed, kept in its tombstone in case it returns.
      */
     struct price removed;
     bool has_state, in_table;
     bool invalid;                   /* in the table, but not servable */
     bool state_changed, must_store; /* the commit writes price_states; it writes `prices` */
+    bool must_index;                /* it writes price_plans */
 };
 
 /* Keys, texts and records that are passed in must outlive the transaction. */
@@ -52,8 +53,8 @@ struct write_txn_row *write_txn_row(struct write_txn *txn, struct key key);
 G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_open(struct write_txn *txn, struct db *db,
                                                         struct position known, bool lock);
 
-/* Adds a change to the log. Revisions are taken last, so until the commit the row's new version is a
- * placeholder. */
+/* Adds a change to the log, at the time `after.updated_at`. Revisions are taken last, so until the commit the
+ * row's new version is a placeholder. */
 void write_txn_log(struct write_txn *txn, struct write_txn_row *row, struct price after,
                    struct change_author author);
 

@@ -1,10 +1,11 @@
-/* The products that wait to be reconciled: a bounded set, in four queues. Any thread; one mutex. */
+/* The products that wait to be reconciled: a bounded set, in five queues. Any thread; one mutex. */
 #pragma once
 
 #include "price/key.h"
 
 enum backlog_queue {
     QUEUE_LIVE,  /* from a small transaction in the binlog; it goes before the others */
+    QUEUE_DUE,   /* it has passed a boundary */
     QUEUE_BULK,  /* from a large one */
     QUEUE_SWEPT, /* from a sweep */
     QUEUE_RETRY, /* tried before, while another transaction had the row locked */

@@ -13,6 +13,7 @@ enum {
     FRESH_MS = 500,         /* the binlog can show an edit before its transaction has unlocked the row */
     FIRST_RETRY_MS = 5,
     LONGEST_RETRY_MS = 250,
+    DUE_CHECK_MS = 250,
 };
 
 static void reconcile_queue(struct reconciler *reconciler, enum backlog_queue queue);
@@ -106,10 +107,29 @@ static void reconcile_queue(struct reconciler *reconciler, enum backlog_queue qu
         outside_wake(state); /* The sweep may be waiting for room. */
 }
 
+/* Adds one group at a time, so that a whole list which is due cannot fill the backlog. Returns when to call
+ * again. */
+static int64_t find_due(struct reconciler *reconciler) {
+    struct outside_state *state = reconciler->state;
+    int64_t now = clock_ms();
+    if (!state->elected || backlog_length(state->backlog, QUEUE_DUE) > 0)
+        return INT64_MAX;
+    if (now < reconciler->due_check_at)
+        return reconciler->due_check_at;
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+    bool more =
+        plans_list_due(reconciler->db, &reconciler->due, clock_wall_ms(), GROUP_SIZE, keys) == DB_OK &&
+        *reconciler->due.key;
+    for (unsigned i = 0; i < keys->len; i++)
+        outside_enqueue(state, QUEUE_DUE, key_view(keys->pdata[i]), now);
+    reconciler->due_check_at = more ? now : now + DUE_CHECK_MS;
+    return reconciler->due_check_at;
+}
+
 int64_t reconciler_step(struct reconciler *reconciler) {
     for (enum backlog_queue queue = 0; queue < QUEUE_COUNT && !reconciler->state->stopping; queue++)
         reconcile_queue(reconciler, queue);
-    int64_t earliest = INT64_MAX;
+    int64_t earliest = find_due(reconciler);
     for (enum backlog_queue queue = 0; queue < QUEUE_COUNT; queue++) {
         int64_t at = due_at(reconciler, queue);
         earliest = MIN(earliest, at);

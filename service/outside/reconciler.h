@@ -1,6 +1,8 @@
-/* Takes products from the backlog, and logs a change for each whose row differs from its logged state. */
+/* Takes products from the backlog, and logs a change for each whose row differs from its logged state, or
+ * that has passed a boundary. It finds the latter itself. */
 #pragma once
 
+#include "mysql/plans.h"
 #include "outside/outside_state.h"
 
 /* Set the first two, and leave the rest zero. */
@@ -10,6 +12,8 @@ struct reconciler {
     int64_t paused_until, live_at, retry_at; /* when every queue, QUEUE_LIVE and QUEUE_RETRY may go on */
     unsigned failed_retries;
     bool restoring;
+    struct due_cursor due;
+    int64_t due_check_at;
 };
 
 /* Reconciles one group from each queue that is due. Returns when to call again, unless woken earlier. */

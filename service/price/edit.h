@@ -2,13 +2,15 @@
 #pragma once
 
 #include "price/key.h"
-#include "price/price.h"
+#include "price/plan.h"
 
 enum edit_kind {
     EDIT_SET,
     EDIT_DELETE,
     EDIT_RESTORE,   /* puts `restored` in the place of `undone`; at another price, it alone is skipped */
-    EDIT_RECONCILE, /* changes nothing itself: every edit first logs what plain SQL did to its row */
+    EDIT_RECONCILE, /* changes nothing itself: every edit first logs what time and plain SQL did to its row */
+    EDIT_CANCEL_SALE, /* removes the sale `sale_name` */
+    EDIT_SET_LOWS, /* takes the lows of `restored`; at another version than that one's, it alone is skipped */
 };
 
 /* Stored with idempotency keys: add at the end only. */
@@ -26,7 +28,17 @@ enum edit_outcome {
     EDIT_TOO_PRECISE,
     EDIT_SALES_IN_OLD_CURRENCY,
     EDIT_MOVE_TOO_LARGE,
+    EDIT_SALES_OVERLAP, /* a new sale and one that is kept */
+    EDIT_TOO_MANY_SALES,
+    EDIT_TOO_MANY_SCHEDULED,
+    EDIT_SCHEDULED_IN_PAST,
 };
+
+/* What an edit's `sales` and `scheduled` leave in place, unless they give the same name or instant. */
+enum edit_keep { KEEP_NAMED_SALES = 1, KEEP_UNNAMED_SALES = 2, KEEP_SCHEDULED = 4 };
+
+/* Their names in the API, by bit, and then NULL. */
+extern const char *const edit_keep_names[];
 
 struct edit {
     struct key key;
@@ -35,7 +47,9 @@ struct edit {
     bool has_regular;
     bool named_price; /* sent as `price`; refused during a sale, as it may be the sale price written back */
     money regular;
-    const char *sales;                    /* NULL keeps them */
+    const char *sales, *scheduled; /* as sales_append() and schedule_append() write them; NULL keeps them */
+    unsigned keep;                 /* enum edit_keep */
+    const char *sale_name; /* of the sale to cancel; in an EDIT_SET, of one that was sent alone, as `sale` */
     const struct currency *currency;      /* NULL keeps it */
     const struct currency *list_currency; /* for a new price; may be NULL */
     money max_move;                       /* see price/guard.h; 0 for none */
@@ -59,5 +73,9 @@ static inline bool edit_changes(const struct edit *edit) {
     return edit->outcome == EDIT_CREATED || edit->outcome == EDIT_UPDATED || edit->outcome == EDIT_DELETED;
 }
 
-/* Sets the results from `current`. A changed `after` still has the old version and time. */
-void edit_decide(struct edit *edit, const struct price *current, int64_t now);
+/* Whether the edit brings anything that release 0.1.0 cannot read. */
+bool edit_needs_new_format(const struct edit *edit);
+
+/* Sets the results from `current` as it stands at `now`. A changed `after` still has the old version and
+ * time. `texts` takes the plans of the results. */
+void edit_decide(struct edit *edit, const struct price *current, int64_t now, GStringChunk *texts);

@@ -6,8 +6,9 @@
 
 struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
                         int64_t renew_at) {
-    size_t sales_size = strlen(price->sales) + 1;
-    size_t size = sizeof(struct entry) + key.length + 1 + sales_size;
+    size_t quote_size = *price->plan ? sizeof(struct quote) : 0;
+    size_t plan_size = strlen(price->plan) + 1;
+    size_t size = sizeof(struct entry) + quote_size + key.length + 1 + plan_size;
     struct entry *entry = g_malloc(size);
     *entry = (struct entry){.references = 1,
                             .size = (uint32_t)size,
@@ -15,9 +16,18 @@ struct entry *entry_new(struct key key, const struct price *price, uint64_t epoc
                             .stamp = stamp,
                             .renew_at = renew_at,
                             .price = *price};
-    entry->key = key_copy_to(key, entry->storage);
-    entry->price.sales = memcpy(entry->storage + key.length + 1, price->sales, sales_size);
+    if (quote_size)
+        entry->quote[0] = price_quote(price, price->updated_at);
+    char *texts = (char *)entry->quote + quote_size;
+    entry->key = key_copy_to(key, texts);
+    entry->price.plan = memcpy(texts + key.length + 1, price->plan, plan_size);
     return entry;
+}
+
+/* A boundary is soon logged, and the entry replaced. So the stored quote nearly always holds. */
+struct quote entry_quote(const struct entry *entry, int64_t now) {
+    bool holds = *entry->price.plan && now >= entry->quote->from && now < entry->quote->until;
+    return holds ? *entry->quote : price_quote(&entry->price, now);
 }
 
 struct entry *entry_ref(struct entry *entry) {

@@ -2,19 +2,20 @@
 #pragma once
 
 #include "price/key.h"
-#include "price/price.h"
+#include "price/plan.h"
 
 #include <stdatomic.h>
 
 struct entry {
     atomic_uint references;
     uint32_t size;
-    uint64_t epoch;     /* 0 if it was read from a MySQL server whose epoch is not confirmed yet */
-    uint64_t stamp;     /* the copy was current at this revision of the change log */
-    int64_t renew_at;   /* the soft expiry, in Unix milliseconds */
-    struct price price; /* its texts live in `storage`, as does the key's */
+    uint64_t epoch;   /* 0 if it was read from a MySQL server whose epoch is not confirmed yet */
+    uint64_t stamp;   /* the copy was current at this revision of the change log */
+    int64_t renew_at; /* the soft expiry, in Unix milliseconds */
+    struct price price;
     struct key key;
-    char storage[];
+    struct quote
+        quote[]; /* as of `updated_at`, unless the plan is empty. The key's and the plan's texts follow */
 };
 
 /* The oldest copy that a request may be answered with. */
@@ -31,6 +32,9 @@ static inline bool entry_passes(const struct entry *entry, struct floor floor) {
 struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
                         int64_t renew_at);
 struct entry *entry_ref(struct entry *entry);
+
+/* As price_quote(), but faster. */
+struct quote entry_quote(const struct entry *entry, int64_t now);
 
 /* Takes NULL too. */
 void entry_unref(struct entry *entry);

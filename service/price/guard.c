@@ -19,11 +19,11 @@ int guard_compare(const struct guard_result *a, const struct guard_result *b) {
     return (move_a < move_b) - (move_a > move_b);
 }
 
-static struct guard_result judge_amount(money from, money to, bool is_sale, money max_move) {
+static struct guard_result judge_amount(money from, money to, enum guard_amount kind, money max_move) {
     if (to == 0)
-        return (struct guard_result){GUARD_ZERO, is_sale, from, to};
+        return (struct guard_result){GUARD_ZERO, kind, from, to};
     if (from > 0 && (wide)MAX(from, to) * MONEY_ONE > (wide)MIN(from, to) * max_move)
-        return (struct guard_result){GUARD_TOO_FAR, is_sale, from, to};
+        return (struct guard_result){GUARD_TOO_FAR, kind, from, to};
     return (struct guard_result){GUARD_PASSED};
 }
 
@@ -40,18 +40,25 @@ struct guard_result guard_judge(const struct price *before, const struct price *
     if (!max_move || !after->currency)
         return worst;
     if (before->currency && before->currency != after->currency)
-        return (struct guard_result){GUARD_OTHER_CURRENCY, false, before->regular, after->regular};
+        return (struct guard_result){GUARD_OTHER_CURRENCY, GUARD_REGULAR, before->regular, after->regular};
     money from = before->currency && before->regular > 0 ? before->regular : after->regular;
     if (!before->currency || before->regular != after->regular)
-        worst = judge_amount(from, after->regular, false, max_move);
+        worst = judge_amount(from, after->regular, GUARD_REGULAR, max_move);
 
-    struct sales planned;
-    struct sales sales;
-    sales_parse(before->sales, &planned);
-    sales_parse(after->sales, &sales);
-    for (const struct sale *sale = sales.items; sale < sales.items + sales.count; sale++) {
-        struct guard_result judged = judge_amount(from, sale->price, true, max_move);
-        if (guard_compare(&judged, &worst) < 0 && !is_planned(sale, &planned))
+    struct price_plan old;
+    struct price_plan new;
+    price_plan_parse(before->plan, &old);
+    price_plan_parse(after->plan, &new);
+    for (const struct sale *sale = new.sales.items; sale < new.sales.items + new.sales.count; sale++) {
+        struct guard_result judged = judge_amount(from, sale->price, GUARD_SALE, max_move);
+        if (guard_compare(&judged, &worst) < 0 && !is_planned(sale, &old.sales))
+            worst = judged;
+    }
+    for (size_t i = 0; i < new.schedule.count; i++) {
+        const struct scheduled_price *next = &new.schedule.items[i];
+        const struct scheduled_price *planned = schedule_find(&old.schedule, next->starts_at);
+        struct guard_result judged = judge_amount(from, next->regular, GUARD_SCHEDULED, max_move);
+        if (guard_compare(&judged, &worst) < 0 && !(planned && planned->regular == next->regular))
             worst = judged;
     }
     return worst;

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "price/price.h"
+#include "price/plan.h"
 
 /* From the least to the most alarming. */
 enum guard_fault { GUARD_PASSED, GUARD_TOO_FAR, GUARD_ZERO, GUARD_OTHER_CURRENCY };
@@ -10,8 +10,8 @@ enum guard_fault { GUARD_PASSED, GUARD_TOO_FAR, GUARD_ZERO, GUARD_OTHER_CURRENCY
 /* The worst thing that a change does. */
 struct guard_result {
     enum guard_fault fault;
-    bool is_sale; /* `to` is a sale price */
-    money from;   /* the regular price that `to` was measured against */
+    enum guard_amount { GUARD_REGULAR, GUARD_SALE, GUARD_SCHEDULED } kind; /* of `to` */
+    money from; /* the regular price that `to` was measured against */
     money to;
 };
 
@@ -22,7 +22,7 @@ G_GNUC_WARN_UNUSED_RESULT bool guard_parse_factor(const char *text, money *max_m
  * everything. So does a deletion, and whatever the change leaves as it was.
  *
  * A product with no price, or a price of zero, has nothing to move from: any regular price but zero passes,
- * and its sales are measured against that. Amounts in two currencies cannot be compared, so a change of
+ * and its plan is measured against that. Amounts in two currencies cannot be compared, so a change of
  * currency never passes. */
 struct guard_result guard_judge(const struct price *before, const struct price *after, money max_move);
 

@@ -57,6 +57,13 @@ enum money_result money_parse_number(const char *text, money *amount) {
     return parse_scaled(text, end, CLAMP(exponent, G_MININT32, G_MAXINT32), amount);
 }
 
+bool money_take(const char **text, money *amount) {
+    const char *start = *text;
+    while (g_ascii_isdigit(**text) || **text == '.')
+        ++*text;
+    return parse_scaled(start, *text, 0, amount) == MONEY_OK;
+}
+
 bool money_fits(money amount, const struct currency *currency) {
     return amount % powers_of_ten[MONEY_DECIMALS - currency->decimals] == 0;
 }

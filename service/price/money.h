@@ -20,6 +20,9 @@ G_GNUC_WARN_UNUSED_RESULT enum money_result money_parse(const char *text, size_t
 /* The same for a JSON number, which may have an exponent. */
 G_GNUC_WARN_UNUSED_RESULT enum money_result money_parse_number(const char *text, money *amount);
 
+/* Reads the amount that `*text` starts with, and moves past it. */
+G_GNUC_WARN_UNUSED_RESULT bool money_take(const char **text, money *amount);
+
 bool money_fits(money amount, const struct currency *currency);
 
 /* `decimals` must be enough for the amount. */

@@ -1,48 +1,23 @@
 #include "price/price.h"
 
 #include "base/text.h"
+#include "price/plan.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-struct quote price_quote(const struct price *price, int64_t now) {
-    struct quote quote = {
-        .amount = price->regular, .sale_ends_at = SALE_NO_END, .from = SALE_NO_START, .until = SALE_NO_END};
-    struct sales sales;
-    sales_parse(price->sales, &sales);
-    for (const struct sale *sale = sales.items; sale < sales.items + sales.count; sale++) {
-        if (now < sale->starts_at) {
-            quote.until = sale->starts_at;
-            break;
-        }
-        quote.boundaries++;
-        if (now < sale->ends_at) {
-            quote.in_sale = true;
-            quote.from = sale->starts_at;
-            quote.until = sale->ends_at;
-            if (sale->price < price->regular) {
-                quote.amount = sale->price;
-                quote.sale_ends_at = sale->ends_at;
-            }
-            break;
-        }
-        quote.boundaries++;
-        quote.from = sale->ends_at;
-    }
-    return quote;
+size_t price_plan_length(const struct price *price) {
+    return (size_t)(strchrnul(price->plan, PLAN_LOWS_SIGN) - price->plan);
 }
 
 bool price_equal(const struct price *a, const struct price *b) {
-    return a->currency == b->currency && a->regular == b->regular && strcmp(a->sales, b->sales) == 0;
+    size_t length = price_plan_length(a);
+    return a->currency == b->currency && a->regular == b->regular && length == price_plan_length(b) &&
+           memcmp(a->plan, b->plan, length) == 0;
 }
 
 struct price price_copy(struct price price, GStringChunk *storage) {
-    price.sales = *price.sales ? g_string_chunk_insert(storage, price.sales) : "";
+    price.plan = *price.plan ? g_string_chunk_insert(storage, price.plan) : "";
     return price;
-}
-
-void price_etag(const struct price *price, const struct quote *quote, char etag[static ETAG_SIZE]) {
-    g_snprintf(etag, ETAG_SIZE, "\"%" PRIu64 "-%u\"", price->version, quote->boundaries);
 }
 
 bool etag_listed(const char *header, const char *etag, bool weak) {
@@ -66,7 +41,7 @@ void price_append(GString *out, const struct price *price) {
     g_string_append_c(out, ' ');
     money_append(out, price->regular, price->currency->decimals);
     g_string_append_c(out, ' ');
-    g_string_append(out, price->sales);
+    g_string_append(out, price->plan);
 }
 
 bool price_parse(const char *text, struct price *price) {
@@ -78,13 +53,13 @@ bool price_parse(const char *text, struct price *price) {
     if (strcmp(text, "-") == 0)
         return true;
     const char *amount = strchr(text, ' ');
-    const char *sales = amount ? strchr(amount + 1, ' ') : NULL;
-    if (!sales)
+    const char *plan = amount ? strchr(amount + 1, ' ') : NULL;
+    if (!plan)
         return false;
     price->currency = currency_find(text, (size_t)(amount - text));
-    price->sales = sales + 1;
-    struct sales parsed;
+    price->plan = plan + 1;
+    struct price_plan parsed;
     return price->currency &&
-           money_parse(amount + 1, (size_t)(sales - amount - 1), &price->regular) == MONEY_OK &&
-           money_fits(price->regular, price->currency) && sales_parse(price->sales, &parsed);
+           money_parse(amount + 1, (size_t)(plan - amount - 1), &price->regular) == MONEY_OK &&
+           money_fits(price->regular, price->currency) && price_plan_parse(price->plan, &parsed);
 }

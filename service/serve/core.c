@@ -105,6 +105,7 @@ struct core *core_start(const struct settings *settings, const struct price_list
                                     .fallback_ms = longest_ttl_ms(settings),
                                     .overdue_after = -1,
                                     .floors = floors_new(),
+                                    .memory = memory,
                                     .roster = roster_new(&self),
                                     .redis_identity = redis_identity_new()},
                       .reads = {.settings = settings, .coherence = coherence, .memory = memory, .core = loop},

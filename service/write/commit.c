@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { CLOCK_SKEW_MS = 5000 };
+
 /* The writes that share one transaction. */
 struct group {
     struct coherence *coherence;
@@ -92,24 +94,88 @@ static bool replay_outcome(struct write *write, const struct idempotency_record 
     return true;
 }
 
-/* If plain SQL has changed the row of `prices`, logs that as a write would be. Sales survive a new amount,
- * and a removal that is undone (as in a reload of the table), but not a new currency. An invalid row is left
- * out, as if the schema had refused it. */
+/* A product's changes stay in the order of time, although the instances' clocks differ a little. A time that
+ * is further ahead was simply wrong. */
+static int64_t time_of_change(const struct write_txn *txn, const struct write_txn_row *row) {
+    int64_t last = row->state.updated_at;
+    return last > txn->now && last - txn->now < CLOCK_SKEW_MS ? last : txn->now;
+}
+
+/* Logs `after` as of now, with the product's lows carried on. */
+static void log_change(struct write_txn *txn, struct write_txn_row *row, struct price after,
+                       struct change_author author) {
+    struct price_plan old;
+    price_plan_parse(row->state.plan, &old);
+    after.updated_at = time_of_change(txn, row);
+    if (old.lows.days)
+        price_note_charges(&after, after.updated_at, &old.lows);
+    if (old.lows.days || after.plan[price_plan_length(&after)])
+        after = price_with_lows(after, &old.lows, txn->texts);
+    write_txn_log(txn, row, after, author);
+}
+
+/* Each boundary that has passed is a change of its own, at its own time. */
+static void log_boundaries(struct write_txn *txn, struct write_txn_row *row) {
+    for (int64_t at; (at = price_next_boundary(&row->state)) <= txn->now;)
+        write_txn_log(txn, row, price_advance(row->state, at, txn->texts),
+                      (struct change_author){.source = SOURCE_SCHEDULE, .actor = ""});
+}
+
+/* The plan survives a new amount, and a removal that is undone (as in a reload of the table), but not a new
+ * currency. */
 static void log_outside_edit(struct group *group, struct write_txn_row *row) {
-    if (row->invalid) {
-        LOG(LOG_WARN, "a row of prices is invalid; its last valid price is served", "product", row->key.text);
-        return;
-    }
+    struct write_txn *txn = &group->txn;
     struct price found = row->stored;
-    struct price last = row->state.currency ? row->state : row->removed;
+    struct price last = price_advance(row->state.currency ? row->state : row->removed, txn->now, txn->texts);
     if (found.currency && found.currency == last.currency)
-        found.sales = last.sales;
-    if (price_equal(&found, &row->state))
+        found.plan = last.plan;
+    if (found.currency == row->state.currency && found.regular == row->state.regular)
         return;
-    write_txn_log(&group->txn, row, found, (struct change_author){.source = "outside", .actor = ""});
-    if (!found.currency && *last.sales)
+    log_change(txn, row, found, (struct change_author){.source = "outside", .actor = ""});
+    if (!found.currency && price_has_plan(&last))
         row->removed = last;
     group->outside_edits++;
+}
+
+/* Logs what time, and then plain SQL, have done to the product, as writes would be. An invalid row of
+ * `prices` is left out, as if the schema had refused it. */
+static void catch_up(struct group *group, struct write_txn_row *row) {
+    struct price logged = row->state;
+    log_boundaries(&group->txn, row);
+    if (row->invalid)
+        LOG(LOG_WARN, "a row of prices is invalid; its last valid price is served", "product", row->key.text);
+    if (!row->invalid && (row->stored.currency != logged.currency || row->stored.regular != logged.regular))
+        log_outside_edit(group, row);
+    else
+        row->must_store |= row->state.regular != logged.regular;
+}
+
+/* Nobody reads the lows of a product with no price, so that change is not logged. */
+static void set_lows(struct write_txn *txn, struct write_txn_row *row, struct price after,
+                     struct change_author author) {
+    if (after.currency) {
+        after.updated_at = time_of_change(txn, row);
+        write_txn_log(txn, row, after, author);
+    } else {
+        row->state.plan = after.plan;
+        row->state_changed = true;
+    }
+}
+
+static void apply_edit(struct write_txn *txn, struct edit *edit, struct change_author author) {
+    struct write_txn_row *row = write_txn_row(txn, edit->key);
+    if (edit_changes(edit)) {
+        (edit->kind == EDIT_SET_LOWS ? set_lows : log_change)(txn, row, edit->after, author);
+        edit->after = row->state;
+        row->must_store |= edit->kind != EDIT_SET_LOWS;
+    }
+    if (edit->kind == EDIT_DELETE && row->removed.currency) { /* It ends the sales that SQL left, too. */
+        row->removed = PRICE_ABSENT;
+        row->state_changed = true;
+    }
+    row->must_store |= row->invalid && edit->kind <= EDIT_DELETE;
+    /* With nothing to log, it may be price_plans that was found to be wrong. */
+    row->must_index |= edit->kind == EDIT_RECONCILE && !row->state_changed;
 }
 
 static enum write_result decide_write(struct write_txn *txn, struct write *write,
@@ -121,23 +187,13 @@ static enum write_result decide_write(struct write_txn *txn, struct write *write
         if (write->max_move || write->author.forced)
             edit->max_move = write->author.forced ? 0 : write->max_move;
         edit->any_price = write->author.forced;
-        edit_decide(edit, &write_txn_row(txn, edit->key)->state, txn->now);
+        edit_decide(edit, &write_txn_row(txn, edit->key)->state, txn->now, txn->texts);
         rejected |= edit_rejects(edit);
     }
     if (rejected)
         return WRITE_REJECTED;
-    for (struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
-        struct write_txn_row *row = write_txn_row(txn, edit->key);
-        if (edit_changes(edit)) {
-            write_txn_log(txn, row, edit->after, write->author);
-            edit->after = row->state;
-        }
-        if (edit->kind == EDIT_DELETE && row->removed.currency) { /* It ends the sales that SQL left, too. */
-            row->removed = PRICE_ABSENT;
-            row->state_changed = true;
-        }
-        row->must_store |= edit_changes(edit) || (row->invalid && edit->kind <= EDIT_DELETE);
-    }
+    for (struct edit *edit = write->edits; edit < write->edits + write->count; edit++)
+        apply_edit(txn, edit, write->author);
     return WRITE_OK;
 }
 
@@ -155,7 +211,7 @@ static bool repeats_earlier_key(const struct group *group, size_t index) {
 static void decide(struct group *group) {
     struct write_txn *txn = &group->txn;
     for (size_t i = 0; i < txn->row_count; i++)
-        log_outside_edit(group, &txn->rows[i]);
+        catch_up(group, &txn->rows[i]);
     for (size_t i = 0; i < group->count; i++)
         group->writes[i]->result = repeats_earlier_key(group, i)
                                        ? WRITE_PENDING
@@ -185,13 +241,24 @@ static void copy_results(const struct group *group) {
     }
 }
 
+static void renew_copy(const struct group *group, const struct price_change *change) {
+    const struct write_txn *txn = &group->txn;
+    struct price price = change->after;
+    price.version = write_txn_resolve(price.version, txn->head.revision, txn->changes->len);
+    memory_renew(group->coherence->memory, entry_new(change->key, &price, txn->head.epoch, price.version, 0));
+}
+
 /* This instance need not read its own changes back, unless somebody else's come before them. */
 static void apply_locally(const struct group *group) {
     struct coherence *coherence = group->coherence;
     const GArray *changes = group->txn.changes;
     g_autofree struct key *keys = g_new(struct key, changes->len);
-    for (unsigned i = 0; i < changes->len; i++)
-        keys[i] = g_array_index(changes, struct price_change, i).key;
+    for (unsigned i = 0; i < changes->len; i++) {
+        const struct price_change *change = &g_array_index(changes, struct price_change, i);
+        keys[i] = change->key;
+        if (strcmp(change->author.source, SOURCE_SCHEDULE) == 0)
+            renew_copy(group, change);
+    }
     if (!floors_apply_commit(coherence->floors, group->txn.head, keys, changes->len))
         heartbeat_request(coherence->heartbeat, HEARTBEAT_READ_LOG);
     struct position own = floors_position(coherence->floors);

@@ -1,51 +1,30 @@
 #include "write/revert.h"
 
+#include "base/random.h"
 #include "base/text.h"
 #include "base/util.h"
-#include "write/writer.h"
+#include "mysql/pages.h"
+#include "mysql/replay.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static void read_chunk(struct revert *revert);
-
-static struct revert *revert_of(struct db_call *call) {
-    return CONTAINER_OF(call, struct revert, call);
-}
-
-static void finish(struct revert *revert, enum revert_result result) {
-    revert->result = result;
-    revert->done(revert);
-}
-
-static void fail(struct revert *revert, enum write_result why) {
-    revert->write.result = why;
-    finish(revert, REVERT_FAILED);
-}
-
-static bool finish_if_failed(struct db_call *call) {
-    if (call->result != DB_CALL_OK)
-        fail(revert_of(call), call->result == DB_CALL_OVERLOADED ? WRITE_OVERLOADED : WRITE_NO_MYSQL);
-    return call->result != DB_CALL_OK;
-}
-
-static void send_call(struct revert *revert, enum db_result (*run)(struct db_call *call, struct db *db),
-                      void (*done)(struct db_call *call)) {
-    revert->call =
-        (struct db_call){.pool = revert->queries, .origin = revert->write.origin, .run = run, .done = done};
-    db_call_send(&revert->call);
+static struct revert *revert_of(struct series *series) {
+    return CONTAINER_OF(series, struct revert, series);
 }
 
 /* The outcome is "reverted already skipped", and then a line for each skipped product that is listed. */
-static enum db_result store_outcome(struct db_call *call, struct db *db) {
-    struct revert *revert = revert_of(call);
+static enum db_result store_outcome(struct series *series, struct db *db) {
+    struct revert *revert = revert_of(series);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%" PRIu64 " %" PRIu64 " %" PRIu64, revert->reverted, revert->already_reverted,
                     revert->skipped_count);
     for (unsigned i = 0; i < revert->skipped->len; i++)
         g_string_append_printf(text, "\n%s", (const char *)revert->skipped->pdata[i]);
     revert->record.outcome = g_string_chunk_insert(revert->texts, text->str);
-    return idempotency_complete(db, &revert->record);
+    /* Without a stored outcome a retry goes through the same rows again, which is harmless. */
+    G_GNUC_UNUSED enum db_result result = idempotency_complete(db, &revert->record);
+    return DB_OK;
 }
 
 static bool replay_outcome(struct revert *revert) {
@@ -59,124 +38,155 @@ static bool replay_outcome(struct revert *revert) {
     return revert->replayed;
 }
 
-/* Without a stored outcome a retry goes through the same rows again, which is harmless. */
-static void on_stored(struct db_call *call) {
-    finish(revert_of(call), REVERT_DONE);
+static void finish(struct series *series) {
+    series_finish(series, SERIES_DONE);
 }
 
-static void continue_walk(struct revert *revert) {
-    if (revert->walk.position < revert->walk.last)
-        read_chunk(revert);
-    else if (revert->reverted + revert->already_reverted + revert->skipped_count == 0)
-        finish(revert, REVERT_NO_BATCH);
-    else if (revert->idempotent)
-        send_call(revert, store_outcome, on_stored);
+static void conclude(struct series *series) {
+    const struct revert *revert = revert_of(series);
+    if (revert->idempotent && !revert->walk.pruned && !revert_found_nothing(revert))
+        series_query(series, store_outcome, finish);
     else
-        finish(revert, REVERT_DONE);
-}
-
-static void count_edit(struct revert *revert, const struct edit *edit) {
-    if (edit_changes(edit))
-        revert->reverted++;
-    else if (price_equal(&edit->before, &edit->restored))
-        revert->already_reverted++;
-    else if (revert->skipped_count++ < REVERT_MOST_LISTED)
-        g_ptr_array_add(revert->skipped, g_string_chunk_insert(revert->texts, edit->key.text));
-}
-
-static void on_written(struct write *write) {
-    struct revert *revert = CONTAINER_OF(write, struct revert, write);
-    if (write->result != WRITE_OK) {
-        finish(revert, REVERT_FAILED);
-        return;
-    }
-    for (size_t i = 0; i < write->count; i++)
-        count_edit(revert, &write->edits[i]);
-    continue_walk(revert);
+        finish(series);
 }
 
 /* Products that look reverted already, or changed since, go to the writer too. Only the writer sees an
  * outside edit that is not logged yet. It also waits for the other instances, which an earlier attempt may
  * have died before doing. */
-static void on_chunk(struct db_call *call) {
-    struct revert *revert = revert_of(call);
-    if (finish_if_failed(call))
-        return;
-    revert->write.count = revert->walk.count;
+static enum db_result read_batch(struct series *series, struct db *db) {
+    struct revert *revert = revert_of(series);
+    revert->chunk_start = revert->walk.position;
+    enum db_result result = batches_read_chunk(db, &revert->walk, &series->chunk);
     if (revert->walk.pruned)
-        finish(revert, REVERT_PRUNED);
-    else if (revert->write.count == 0)
-        continue_walk(revert);
-    else
-        writer_submit(revert->writer, &revert->write);
+        series->chunk.count = 0;
+    series->chunk.is_last |= revert->walk.pruned;
+    return result;
 }
 
-static enum db_result query_chunk(struct db_call *call, struct db *db) {
-    return batches_read_chunk(db, &revert_of(call)->walk);
+/* A mistake's second pass, over every product of the batch: those that were skipped were charged its price
+ * too. */
+static enum db_result read_lows(struct series *series, struct db *db) {
+    enum db_result result = read_batch(series, db);
+    return result == DB_OK ? replay_products(db, &series->chunk) : result;
 }
 
-static void read_chunk(struct revert *revert) {
-    if (*revert->stopping)
-        finish(revert, REVERT_STOPPING);
-    else
-        send_call(revert, query_chunk, on_chunk);
+static void on_lows_written(struct series *series) {
+    struct revert *revert = revert_of(series);
+    if (series_has_skipped(series))
+        revert->walk.position = revert->chunk_start;
+    series_repeat_or_go_on(series, conclude);
+}
+
+static void count_edit(struct revert *revert, const struct edit *edit) {
+    if (edit_changes(edit))
+        revert->reverted++;
+    else if (edit->outcome == EDIT_UNCHANGED)
+        revert->already_reverted++;
+    else if (revert->skipped_count++ < REVERT_MOST_LISTED)
+        g_ptr_array_add(revert->skipped, g_string_chunk_insert(revert->texts, edit->key.text));
+}
+
+static void on_written(struct series *series) {
+    struct revert *revert = revert_of(series);
+    for (size_t i = 0; i < series->chunk.count; i++)
+        count_edit(revert, &series->chunk.edits[i]);
+    if (!series->chunk.is_last) {
+        series_next(series);
+    } else if (revert->is_mistake && !revert->walk.pruned) {
+        revert->walk.position = 0;
+        series->write.author.source = SOURCE_PRIOR;
+        series->write.author.batch = NULL;
+        series_start(series, read_lows, on_lows_written);
+    } else {
+        conclude(series);
+    }
+}
+
+static void add_if_on_sale(void *context, struct key key, const struct price *price) {
+    struct revert *revert = context;
+    struct sales sales;
+    sales_parse(price->plan, &sales);
+    if (sales_find(&sales, revert->walk.name))
+        chunk_add(&revert->series.chunk, EDIT_CANCEL_SALE, key)->sale_name = revert->walk.name;
+    g_strlcpy(revert->last_id, key_id(key), sizeof revert->last_id);
+}
+
+static enum db_result read_sale(struct series *series, struct db *db) {
+    struct revert *revert = revert_of(series);
+    struct page page = {
+        .list = revert->walk.list, .limit = CHUNK_EDITS, .on_price = add_if_on_sale, .context = revert};
+    enum db_result result = pages_read_plans(db, &page, revert->last_id);
+    series->chunk.is_last = !page.has_more;
+    return result;
 }
 
 /* The idempotency record keeps the batch's last revision, so a retry leaves alone what was added under the
  * same name since. */
-static enum db_result find_batch(struct db_call *call, struct db *db) {
-    struct revert *revert = revert_of(call);
-    enum db_result result = batches_find(db, &revert->walk);
-    if (result != DB_OK || !revert->idempotent)
-        return result;
-    revert->record = (struct idempotency_record){.key_hash = revert->write.key_hash,
-                                                 .request_hash = revert->write.request_hash,
-                                                 .head = revert->walk.last};
-    result = idempotency_claim(db, &revert->record, revert->texts);
-    revert->walk.last = revert->record.head;
-    return result;
+static enum db_result prepare(struct series *series, struct db *db) {
+    struct revert *revert = revert_of(series);
+    struct idempotency_record *record = &revert->record;
+    enum db_result result = revert->is_sale ? DB_OK : batches_find(db, &revert->walk);
+    if (result == DB_OK && revert->idempotent) {
+        *record = (struct idempotency_record){.key_hash = series->write.key_hash,
+                                              .request_hash = series->write.request_hash,
+                                              .head = revert->walk.last};
+        result = idempotency_claim(db, record, revert->texts);
+        revert->walk.last = record->head;
+    }
+    bool goes_on = result == DB_OK && !revert->walk.pruned && (!record->found || record->same_request);
+    return goes_on && revert->is_mistake && revert->walk.last ? batches_note_mistake(db, &revert->walk)
+                                                              : result;
 }
 
-static void on_found(struct db_call *call) {
-    struct revert *revert = revert_of(call);
+static void on_prepared(struct series *series) {
+    struct revert *revert = revert_of(series);
     const struct idempotency_record *record = &revert->record;
-    if (finish_if_failed(call))
-        return;
     if (record->found && (!record->same_request || (*record->outcome && !replay_outcome(revert))))
-        fail(revert, WRITE_KEY_REUSED);
-    else if (revert->replayed)
-        finish(revert, REVERT_DONE);
-    else if (revert->walk.pruned)
-        finish(revert, REVERT_PRUNED);
+        series_fail(series, WRITE_KEY_REUSED);
+    else if (revert->replayed || revert->walk.pruned)
+        finish(series);
     else
-        continue_walk(revert);
+        series_start(series, revert->is_sale ? read_sale : read_batch, on_written);
 }
 
-void revert_start(struct revert *revert) {
-    struct write *write = &revert->write;
-    g_autofree char *batch = g_strconcat(REVERT_PREFIX, revert->walk.name, NULL);
+static void start(struct revert *revert, const char *source, const char *batch) {
+    struct write *write = &revert->series.write;
     revert->idempotent = write->idempotent;
     write->idempotent = false; /* The key is the whole revert's, not each chunk's. */
-    write->edits = revert->walk.edits;
-    write->texts = revert->walk.texts;
-    write->author.source = "revert";
-    write->author.batch = g_string_chunk_insert(revert->texts, batch);
-    write->done = on_written;
-    send_call(revert, find_batch, on_found);
+    write->author.source = source;
+    write->author.batch = revert->batch = g_string_chunk_insert(revert->texts, batch);
+    series_query(&revert->series, prepare, on_prepared);
+}
+
+void revert_batch(struct revert *revert) {
+    g_autofree char *batch = g_strconcat(REVERT_PREFIX, revert->walk.name, NULL);
+    start(revert, "revert", batch);
+}
+
+/* A sale's name may come again next year, so the batch has a number too. A retry with the same idempotency
+ * key has the same one. */
+void revert_cancel_sale(struct revert *revert) {
+    const struct write *write = &revert->series.write;
+    uint32_t number = (uint32_t)random_id();
+    if (write->idempotent)
+        memcpy(&number, write->key_hash, sizeof number);
+    g_autofree char *batch = g_strdup_printf("cancel-%.48s-%08" PRIx32, revert->walk.name, number);
+    revert->is_sale = true;
+    start(revert, "api", batch);
 }
 
 struct revert *revert_new(void) {
     struct revert *revert = g_new0(struct revert, 1);
+    series_init(&revert->series);
     revert->texts = g_string_chunk_new(256);
-    revert->walk.texts = g_string_chunk_new(16384);
     revert->skipped = g_ptr_array_new();
     return revert;
 }
 
 void revert_free(void *revert) {
     struct revert *self = revert;
+    series_clear(&self->series);
     g_string_chunk_free(self->texts);
-    g_string_chunk_free(self->walk.texts);
     g_ptr_array_unref(self->skipped);
     g_free(self);
 }

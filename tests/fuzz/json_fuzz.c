@@ -17,10 +17,10 @@ static void check_edit(const cJSON *root) {
     body_edit(&request, root, true, &edit, &faults, "/prices/0");
     if (faults.count == 0) {
         must(!product_id_fault(key_id(edit.key), strlen(key_id(edit.key))));
-        edit_decide(&edit, &PRICE_ABSENT, 0);
-        struct sales sales;
+        edit_decide(&edit, &PRICE_ABSENT, 0, request_texts(&request));
+        struct price_plan plan;
         must(edit_rejects(&edit) ||
-             (money_fits(edit.after.regular, edit.after.currency) && sales_parse(edit.after.sales, &sales)));
+             (money_fits(edit.after.regular, edit.after.currency) && price_plan_parse(edit.after.plan, &plan)));
     } else {
         must(g_utf8_validate(faults.items->str, -1, NULL));
         g_string_free(faults.items, TRUE);

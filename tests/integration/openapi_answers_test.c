@@ -143,6 +143,11 @@ TEST(every_successful_answer_is_as_described) {
         json_fmt("{'prices':[{'product_id':7,'price':'1','if_version':0},{'product_id':'42','sales':[]}]}");
     visit(200, "PATCH", "/prices?dry_run=true", .body = bulk, .headers = {"Prefer: return=minimal"});
     visit(200, "PATCH", "/prices?batch=b", .body = bulk);
+    visit(200, "PUT", path,
+          .body = json_fmt("{'sale':{'name':'x','price':900},'keep':['scheduled'],"
+                           "'scheduled':[{'regular_price':700,'starts_at':'2999-01-01T00:00:00Z'}]}"));
+    visit(200, "GET", "/sales");
+    visit(200, "DELETE", "/sales/x");
     visit(200, "POST", "/prices/lookup", .body = json_fmt("{'ids':['42',8]}"));
     visit(200, "POST", "/prices/warm", .body = json_fmt("{'ids':['42',8],'pin':true}"));
     visit(200, "GET", "/prices?limit=1");

@@ -81,7 +81,7 @@ TEST(a_sale_includes_its_start_and_excludes_its_end_and_the_lower_price_wins) {
 }
 
 TEST(sales_are_sorted_and_may_touch_but_not_overlap) {
-    struct sales sales = {2, {{UNITS(2), 20, SALE_NO_END}, {UNITS(1), SALE_NO_START, 20}}};
+    struct sales sales = {2, {{UNITS(2), 20, SALE_NO_END, ""}, {UNITS(1), SALE_NO_START, 20, ""}}};
     expect(sales_arrange(&sales));
     g_autoptr(GString) text = g_string_new(NULL);
     sales_append(text, &sales);
@@ -132,7 +132,8 @@ TEST(an_entry_passes_only_in_its_epoch_and_at_or_above_the_floor) {
 }
 
 static enum edit_outcome decide(struct price current, int64_t now, struct edit edit) {
-    edit_decide(&edit, &current, now);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(64);
+    edit_decide(&edit, &current, now, texts);
     return edit.outcome;
 }
 
@@ -159,7 +160,7 @@ TEST(an_edit_never_turns_an_amount_into_another_currency_or_a_discount_into_the_
 }
 
 TEST(conditions_are_checked_against_the_current_state) {
-    const struct price tombstone = {.sales = "", .version = 9};
+    const struct price tombstone = {.plan = "", .version = 9};
     expect_outcome(EDIT_DELETED, plain(), 0, .kind = EDIT_DELETE, .if_match = "\"7-0\"");
     expect_outcome(EDIT_CONDITION_FAILED, on_sale(), 1000, .kind = EDIT_DELETE, .if_match = "\"7-0\"");
     expect_outcome(EDIT_CONDITION_FAILED, tombstone, 0, .kind = EDIT_DELETE, .if_match = "*");
@@ -204,7 +205,7 @@ TEST(a_guard_measures_a_first_price_only_against_itself) {
     for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
         struct price after = {CURRENCY("CNY"), UNITS(900), "800.0000//", 0, 0};
         assert_int_equal(guard_judge(&starts[i], &after, UNITS(5)).fault, GUARD_PASSED);
-        after.sales = "8.0000//";
+        after.plan = "8.0000//";
         assert_int_equal(guard_judge(&starts[i], &after, UNITS(5)).fault, GUARD_TOO_FAR);
     }
     expect_outcome(EDIT_MOVE_TOO_LARGE, PRICE_ABSENT, 0, REGULAR(0), .currency = CURRENCY("EUR"), FIVE_TIMES);
@@ -220,8 +221,8 @@ TEST(a_guard_passes_a_sale_that_is_kept_or_cut_short) {
 
 TEST(the_worst_move_sorts_first) {
     const struct guard_result sorted[] = {
-        {GUARD_OTHER_CURRENCY, false, 5, 5}, {GUARD_ZERO, false, 9, 0},           {GUARD_ZERO, true, 5, 0},
-        {GUARD_TOO_FAR, false, 100, 1},      {GUARD_TOO_FAR, false, 1000, 99000}, {GUARD_PASSED}};
+        {GUARD_OTHER_CURRENCY, GUARD_REGULAR, 5, 5}, {GUARD_ZERO, GUARD_REGULAR, 9, 0}, {GUARD_ZERO, GUARD_SALE, 5, 0},
+        {GUARD_TOO_FAR, GUARD_REGULAR, 100, 1}, {GUARD_TOO_FAR, GUARD_REGULAR, 1000, 99000}, {GUARD_PASSED}};
     for (size_t i = 1; i < G_N_ELEMENTS(sorted); i++)
         expect(guard_compare(&sorted[i - 1], &sorted[i]) < 0 &&
                guard_compare(&sorted[i], &sorted[i - 1]) > 0);

@@ -1,6 +1,7 @@
 #include "http/common/body.h"
 
 #include "base/text.h"
+#include "http/common/body_plan.h"
 
 #include <string.h>
 
@@ -69,7 +70,7 @@ const char *body_key(struct request *request, const cJSON *id, struct key *key) 
     return fault;
 }
 
-static void read_amount(const cJSON *value, money *amount, struct faults *faults, const char *where) {
+void body_amount(const cJSON *value, money *amount, struct faults *faults, const char *where) {
     static const char *const advice[] = {
         [MONEY_MALFORMED] =
             "must be a decimal amount such as \"10.00\", with a point and no symbol or separators",
@@ -84,51 +85,6 @@ static void read_amount(const cJSON *value, money *amount, struct faults *faults
     if (result != MONEY_OK)
         faults_add(faults, result == MONEY_TOO_PRECISE ? PROBLEM_TOO_MANY_DECIMALS : PROBLEM_INVALID_AMOUNT,
                    where, value->string, "\"%s\" %s.", value->string, advice[result]);
-}
-
-static void read_time(const cJSON *value, int64_t *time, struct faults *faults, const char *where) {
-    if (value && !(cJSON_IsString(value) && text_parse_time(value->valuestring, time)))
-        faults_add(
-            faults, PROBLEM_INVALID_SALE, where, value->string,
-            "\"%s\" must be a time with an offset, such as \"2027-11-26T00:00:00+08:00\", from 1970 on.",
-            value->string);
-}
-
-static void read_sale(const cJSON *object, struct sale *sale, struct faults *faults, const char *where) {
-    static const char *const names[] = {"price", "starts_at", "ends_at", NULL};
-    const cJSON *values[G_N_ELEMENTS(names)];
-    *sale = (struct sale){.starts_at = SALE_NO_START, .ends_at = SALE_NO_END};
-    if (!body_members(object, names, values, faults, where))
-        return;
-    if (values[0])
-        read_amount(values[0], &sale->price, faults, where);
-    else
-        faults_add(faults, PROBLEM_INVALID_SALE, where, "price", "A sale needs a \"price\".");
-    read_time(values[1], &sale->starts_at, faults, where);
-    read_time(values[2], &sale->ends_at, faults, where);
-    if (sale->ends_at <= sale->starts_at)
-        faults_add(faults, PROBLEM_INVALID_SALE, where, "ends_at", "A sale must end after it starts.");
-}
-
-static const char *read_sales(struct request *request, const cJSON *array, struct faults *faults,
-                              const char *where) {
-    if (!cJSON_IsArray(array) || cJSON_GetArraySize(array) > SALES_MAX) {
-        faults_add(faults, PROBLEM_INVALID_SALE, where, "sales", "\"sales\" must be an array of at most %d.",
-                   SALES_MAX);
-        return NULL;
-    }
-    struct sales sales = {0};
-    size_t earlier_faults = faults->count;
-    for (const cJSON *item = array->child; item; item = item->next, sales.count++) {
-        g_autofree char *pointer = g_strdup_printf("%s/sales/%zu", where, sales.count);
-        read_sale(item, &sales.items[sales.count], faults, pointer);
-    }
-    if (faults->count == earlier_faults && !sales_arrange(&sales))
-        faults_add(faults, PROBLEM_INVALID_SALE, where, "sales",
-                   "Two sales overlap; end one before the next starts.");
-    g_autoptr(GString) text = g_string_new(NULL);
-    sales_append(text, &sales);
-    return g_string_chunk_insert(request_texts(request), text->str);
 }
 
 static void read_currency(const cJSON *value, struct edit *edit, struct faults *faults, const char *where) {
@@ -150,9 +106,10 @@ static void read_version(const cJSON *value, struct edit *edit, struct faults *f
 
 void body_edit(struct request *request, const cJSON *object, bool is_item, struct edit *edit,
                struct faults *faults, const char *where) {
-    enum { PRODUCT_ID, IF_VERSION, DELETE, PRICE, REGULAR_PRICE, SALES, CURRENCY };
-    static const char *const names[] = {"product_id",    "if_version", "delete",   "price",
-                                        "regular_price", "sales",      "currency", NULL};
+    enum { PRODUCT_ID, IF_VERSION, DELETE, PRICE, REGULAR_PRICE, SALES, SALE, SCHEDULED, KEEP, CURRENCY };
+    static const char *const names[] = {"product_id",    "if_version", "delete", "price",
+                                        "regular_price", "sales",      "sale",   "scheduled",
+                                        "keep",          "currency",   NULL};
     const cJSON *values[G_N_ELEMENTS(names)] = {0};
     size_t first = is_item ? PRODUCT_ID : PRICE;
     *edit = (struct edit){.kind = EDIT_SET, .key = request->key, .list_currency = request->list->currency};
@@ -165,22 +122,26 @@ void body_edit(struct request *request, const cJSON *object, bool is_item, struc
         read_version(values[IF_VERSION], edit, faults, where);
     if (values[DELETE] && !cJSON_IsFalse(values[DELETE])) {
         edit->kind = EDIT_DELETE;
-        if (!cJSON_IsTrue(values[DELETE]) || values[PRICE] || values[REGULAR_PRICE] || values[SALES] ||
-            values[CURRENCY])
+        bool alone = cJSON_IsTrue(values[DELETE]);
+        for (size_t i = PRICE; i <= CURRENCY; i++)
+            alone &= !values[i];
+        if (!alone)
             faults_add(faults, PROBLEM_INVALID_FIELD, where, "delete",
                        "To remove a price, give \"delete\":true and no price, sales or currency.");
         return;
     }
-    if (!values[PRICE] == !(values[REGULAR_PRICE] || values[SALES]))
-        faults_add(faults, PROBLEM_INVALID_FIELD, where, "price",
-                   "Give either \"price\", or \"regular_price\" and/or \"sales\".");
+    bool beside_price = values[REGULAR_PRICE] || values[SALES] || values[SALE];
+    if (values[PRICE] ? beside_price : !beside_price && !values[SCHEDULED])
+        faults_add(
+            faults, PROBLEM_INVALID_FIELD, where, "price",
+            "Give either \"price\", or any of \"regular_price\", \"sales\", \"sale\" and \"scheduled\".");
 
     edit->named_price = values[PRICE] != NULL;
     edit->has_regular = values[PRICE] || values[REGULAR_PRICE];
     if (edit->has_regular)
-        read_amount(values[edit->named_price ? PRICE : REGULAR_PRICE], &edit->regular, faults, where);
-    if (values[SALES])
-        edit->sales = read_sales(request, values[SALES], faults, where);
+        body_amount(values[edit->named_price ? PRICE : REGULAR_PRICE], &edit->regular, faults, where);
+    body_plan(&(struct plan_members){values[SALES], values[SALE], values[SCHEDULED], values[KEEP]}, edit,
+              request_texts(request), faults, where);
     if (values[CURRENCY])
         read_currency(values[CURRENCY], edit, faults, where);
 }

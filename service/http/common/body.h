@@ -5,6 +5,8 @@
 #include "http/server/problem.h"
 #include "price/edit.h"
 
+#define TIME_ADVICE "a time with an offset, such as \"2027-11-26T00:00:00+08:00\", from 1970 on"
+
 /* NULL, and the request is answered, if the body is not JSON. */
 cJSON *body_parse(struct request *request);
 
@@ -22,3 +24,5 @@ const char *body_key(struct request *request, const cJSON *id, struct key *key);
 /* The body of a PUT or, with `is_item`, an item of a PATCH, which also names the product. */
 void body_edit(struct request *request, const cJSON *object, bool is_item, struct edit *edit,
                struct faults *faults, const char *where);
+
+void body_amount(const cJSON *value, money *amount, struct faults *faults, const char *where);

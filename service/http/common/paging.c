@@ -45,9 +45,10 @@ bool paging_refuse_after(struct request *request) {
 
 void paging_add_change(void *body, const struct price_change *change) {
     int64_t at = change->after.updated_at;
+    bool is_boundary = g_str_equal(change->author.source, SOURCE_SCHEDULE);
     render_comma(body);
     TEXT_APPEND(body, "{");
-    render_change(body, change->key, &change->before, &change->after, at);
+    render_change(body, change->key, &change->before, &change->after, is_boundary ? at - 1 : at, at);
     TEXT_APPEND(body, ",\"version\":");
     text_append_number(body, change->after.version);
     TEXT_APPEND(body, ",\"changed_at\":\"");

@@ -35,8 +35,8 @@ const char *cache_status(enum source source) {
 
 static struct answer *answer_new(struct entry *entry, int64_t now, GString *scratch) {
     g_string_truncate(scratch, 0);
-    render_price(scratch, entry->key, &entry->price, now, 0);
-    struct quote quote = price_quote(&entry->price, now);
+    render_entry(scratch, entry, now, 0);
+    struct quote quote = entry_quote(entry, now);
     struct answer *answer = g_malloc(sizeof *answer + scratch->len + 1);
     *answer = (struct answer){
         .entry = entry_ref(entry), .from = quote.from, .until = quote.until, .length = scratch->len};

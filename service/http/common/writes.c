@@ -57,11 +57,22 @@ void reply_write_failure(struct request *request, enum write_result result) {
         problem_reply(request, answers[result].problem, "%s", answers[result].detail);
 }
 
+static const char *field_of(const struct edit *edit, enum guard_amount kind) {
+    if (kind == GUARD_REGULAR)
+        return edit->named_price ? "price" : "regular_price";
+    if (kind == GUARD_SCHEDULED)
+        return "scheduled";
+    return edit->sale_name ? "sale" : "sales";
+}
+
 static void describe_imprecision(const struct edit *edit, struct faults *faults, const char *where) {
     const struct currency *currency = edit->after.currency;
-    const char *field = edit->named_price ? "price" : "regular_price";
-    if (money_fits(edit->after.regular, currency))
-        field = "sales";
+    struct price_plan plan;
+    price_plan_parse(edit->after.plan, &plan);
+    enum guard_amount kind = GUARD_SALE;
+    for (size_t i = 0; i < plan.schedule.count; i++)
+        kind = money_fits(plan.schedule.items[i].regular, currency) ? kind : GUARD_SCHEDULED;
+    const char *field = field_of(edit, money_fits(edit->after.regular, currency) ? kind : GUARD_REGULAR);
     faults_add(faults, PROBLEM_TOO_MANY_DECIMALS, where, field,
                "\"%s\" has more decimals than the %u of %s; nothing is rounded for you.", field,
                currency->decimals, currency->code);
@@ -70,8 +81,11 @@ static void describe_imprecision(const struct edit *edit, struct faults *faults,
 static void describe_move(const struct edit *edit, struct faults *faults, const char *where) {
     struct guard_result judged = guard_judge(&edit->before, &edit->after, edit->max_move);
     const struct currency *currency = edit->after.currency;
-    const char *field = edit->named_price ? "price" : "regular_price";
-    g_autoptr(GString) what = g_string_new(judged.is_sale ? "A sale price" : "The price");
+    static const char *const names[] = {[GUARD_REGULAR] = "The price",
+                                        [GUARD_SALE] = "A sale price",
+                                        [GUARD_SCHEDULED] = "A scheduled price"};
+    const char *field = field_of(edit, judged.kind);
+    g_autoptr(GString) what = g_string_new(names[judged.kind]);
     if (judged.fault == GUARD_OTHER_CURRENCY) {
         field = "currency";
         g_string_append_printf(what, " would change from %s to %s", edit->before.currency->code,
@@ -83,7 +97,7 @@ static void describe_move(const struct edit *edit, struct faults *faults, const 
         money_append(g_string_append(what, " to "), judged.to, currency->decimals);
         g_string_append_printf(what, " %s", currency->code);
     }
-    faults_add(faults, PROBLEM_MOVE_TOO_LARGE, where, judged.is_sale ? "sales" : field,
+    faults_add(faults, PROBLEM_MOVE_TOO_LARGE, where, field,
                "%s, which \"max_move\" does not allow. If that is meant, add force=true.", what->str);
 }
 
@@ -106,8 +120,22 @@ static void describe_rejection(const struct edit *edit, struct faults *faults, c
                    "A new price, or one in a new currency, needs \"regular_price\".");
     else if (edit->outcome == EDIT_SALES_IN_OLD_CURRENCY)
         faults_add(faults, PROBLEM_SALES_IN_OLD_CURRENCY, where, "currency",
-                   "The product has sales in %s; give \"regular_price\" and new \"sales\" too ([] for none).",
+                   "The product has sales or scheduled prices in %s; give \"regular_price\", and new "
+                   "\"sales\" and \"scheduled\" too ([] for none).",
                    edit->before.currency->code);
+    else if (edit->outcome == EDIT_SALES_OVERLAP)
+        faults_add(faults, PROBLEM_INVALID_SALE, where, "sales",
+                   "A sale overlaps an unnamed one that is kept.");
+    else if (edit->outcome == EDIT_TOO_MANY_SALES)
+        faults_add(faults, PROBLEM_INVALID_SALE, where, field_of(edit, GUARD_SALE),
+                   "The product would have over %d sales that have not ended.", SALES_MAX);
+    else if (edit->outcome == EDIT_TOO_MANY_SCHEDULED)
+        faults_add(faults, PROBLEM_INVALID_SCHEDULE, where, "scheduled",
+                   "The product would have over %d scheduled prices.", SCHEDULED_MAX);
+    else if (edit->outcome == EDIT_SCHEDULED_IN_PAST)
+        faults_add(
+            faults, PROBLEM_INVALID_SCHEDULE, where, "scheduled",
+            "A scheduled price must start in the future; to change the price now, give \"regular_price\".");
     else if (edit->outcome == EDIT_MOVE_TOO_LARGE)
         describe_move(edit, faults, where);
     else
@@ -175,6 +203,7 @@ bool take_idempotency_key(struct request *request, const char *list, struct writ
     write->idempotent = key && !write->dry_run;
     if (!write->idempotent)
         return true;
+    bool is_mistake = g_strcmp0(request->params[PARAM_MISTAKE], "true") == 0;
     const char *owner[] = {request->caller->name, key};
     const char *content[] = {request->method,
                              list,
@@ -185,11 +214,12 @@ bool take_idempotency_key(struct request *request, const char *list, struct writ
                              request->body ? request->body->str : NULL,
                              request->params[PARAM_MAX_MOVE],
                              write->author.forced ? "force" : NULL,
-                             write->author.reason};
-    /* Release 0.1 hashes all but the last three, and a retry may go to an instance of either release. */
-    bool has_params = write->max_move || write->author.forced || write->author.reason;
+                             write->author.reason,
+                             is_mistake ? "mistake" : NULL};
+    /* Release 0.1 hashes all but the last four, and a retry may go to an instance of either release. */
+    bool has_params = write->max_move || write->author.forced || write->author.reason || is_mistake;
     hash_texts(write->key_hash, owner, G_N_ELEMENTS(owner));
-    hash_texts(write->request_hash, content, G_N_ELEMENTS(content) - (has_params ? 0 : 3));
+    hash_texts(write->request_hash, content, G_N_ELEMENTS(content) - (has_params ? 0 : 4));
     return true;
 }
 
@@ -211,12 +241,25 @@ void pending_write_submit(struct pending_write *pending) {
     struct write *write = &pending->write;
     if (!take_write_params(request, write) || !take_idempotency_key(request, request->list->name, write))
         return;
+    for (size_t i = 0; i < write->count && api_of(request)->coherence->older_instance; i++)
+        if (edit_needs_new_format(&write->edits[i]) &&
+            refuse_during_upgrade(request, "named sales or scheduled prices"))
+            return;
     if (write->count == 0) {
         pending->reply(request, write);
         return;
     }
     request_park(request);
     writer_submit(api_of(request)->writer, write);
+}
+
+void prepare_series(struct request *request, struct series *series, void (*done)(struct series *series)) {
+    series->writer = api_of(request)->writer;
+    series->queries = api_of(request)->queries;
+    series->stopping = &request->worker->server->draining;
+    series->done = done;
+    series->write.author.actor = request->caller->name;
+    series->write.origin = request->worker->loop;
 }
 
 bool refuse_conditions(struct request *request) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "http/common/api.h"
+#include "write/series.h"
 
 typedef void write_reply(struct request *request, const struct write *write);
 
@@ -35,3 +36,6 @@ const char *item_pointer(char pointer[static POINTER_SIZE], size_t index);
 
 /* True, and the request is answered, while the roster has an instance that would get `feature` wrong. */
 bool refuse_during_upgrade(struct request *request, const char *feature);
+
+/* Sets what a series needs, with the caller as its author. */
+void prepare_series(struct request *request, struct series *series, void (*done)(struct series *series));

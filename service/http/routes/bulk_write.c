@@ -7,22 +7,20 @@
 #include "http/common/render.h"
 #include "http/common/writes.h"
 #include "http/routes/routes.h"
-#include "write/revert.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { MOST_ITEMS = 1000 };
 
-static void render_changes(GString *body, const struct write *write) {
-    int64_t now = clock_wall_ms();
+static void render_changes(GString *body, const struct write *write, int64_t now) {
     TEXT_APPEND(body, ",\"changes\":[");
     for (const struct edit *edit = write->edits; edit < write->edits + write->count; edit++) {
         if (!edit_changes(edit))
             continue;
         render_comma(body);
         g_string_append_c(body, '{');
-        render_change(body, edit->key, &edit->before, &edit->after, now);
+        render_change(body, edit->key, &edit->before, &edit->after, now, now);
         g_string_append_c(body, '}');
     }
     g_string_append_c(body, ']');
@@ -38,16 +36,22 @@ static bool prefers_minimal(const struct request *request) {
 
 static void reply_written(struct request *request, const struct write *write) {
     size_t outcomes[EDIT_SKIPPED + 1] = {0};
-    for (size_t i = 0; i < write->count; i++)
+    size_t never_charged = 0;
+    int64_t now = clock_wall_ms();
+    for (size_t i = 0; i < write->count; i++) {
         outcomes[write->edits[i].outcome]++;
+        never_charged += price_count_sales_never_charged(&write->edits[i].after, now);
+    }
     GString *body = g_string_new(NULL);
     g_string_printf(
         body,
         "{\"batch\":\"%s\",\"dry_run\":%s,\"created\":%zu,\"updated\":%zu,\"deleted\":%zu,\"unchanged\":%zu",
         write->author.batch, write->dry_run ? "true" : "false", outcomes[EDIT_CREATED],
         outcomes[EDIT_UPDATED], outcomes[EDIT_DELETED], outcomes[EDIT_UNCHANGED]);
+    if (never_charged)
+        g_string_append_printf(body, ",\"sales_never_charged\":%zu", never_charged);
     if (!prefers_minimal(request))
-        render_changes(body, write);
+        render_changes(body, write, now);
     request_reply_json(request, 200, g_string_append_c(body, '}'));
 }
 

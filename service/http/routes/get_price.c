@@ -21,7 +21,7 @@ static void reply_price(struct request *request, const struct read_item *item) {
     }
 
     char etag[ETAG_SIZE];
-    struct quote quote = price_quote(&item->entry->price, now);
+    struct quote quote = entry_quote(item->entry, now);
     price_etag(&item->entry->price, &quote, etag);
     if (if_match && !etag_listed(if_match, etag, false)) {
         problem_reply(request, PROBLEM_PRECONDITION_FAILED,
@@ -31,7 +31,7 @@ static void reply_price(struct request *request, const struct read_item *item) {
          * for a 304: libmicrohttpd leaves it out, but sends its length. */
         bool unchanged = if_none_match && !(flags & RENDER_STALE) && etag_listed(if_none_match, etag, true);
         GString *body = g_string_sized_new(TYPICAL_JSON_SIZE);
-        render_price(body, item->key, &item->entry->price, now, flags);
+        render_entry(body, item->entry, now, flags);
         request_reply_json(request, unchanged ? 304 : 200, body);
     }
     if (!(flags & RENDER_STALE))
@@ -59,6 +59,10 @@ void handle_get_price(struct request *request) {
     if (!param_bool(request, PARAM_SALES, &with_sales) ||
         (with_sales && !access_require(request, ACCESS_READ)))
         return;
+    if (request->params[PARAM_AT]) {
+        handle_price_at(request, with_sales);
+        return;
+    }
     request->item.key = request->key;
     start_read(request, (struct read){.items = &request->item, .count = 1, .done = on_price});
 }

@@ -23,7 +23,7 @@ static void reply_prices(struct request *request, const struct read *read) {
         if (answer)
             g_string_append_len(body, answer->json, (gssize)answer->length);
         else
-            render_price(body, item->key, &item->entry->price, now, stale ? RENDER_STALE : 0);
+            render_entry(body, item->entry, now, stale ? RENDER_STALE : 0);
     }
     TEXT_APPEND(body, "],");
     render_missing(body, read);

@@ -12,14 +12,16 @@ enum { SMALL_BODY = 16 << 10, LARGE_BODY = 1 << 20, FILE_BODY = 512 << 20 };
 
 // clang-format off
 const struct route routes[] = {
-    {"GET", "/products/{id}/price", handle_get_price, ACCESS_PRICES, TAKES(LIST) | TAKES(SALES), 0, METRIC_READ_SECONDS, false},
+    {"GET", "/products/{id}/price", handle_get_price, ACCESS_PRICES, TAKES(LIST) | TAKES(SALES) | TAKES(AT), 0, METRIC_READ_SECONDS, false},
     {"POST", "/prices/lookup", handle_lookup, ACCESS_PRICES, TAKES(LIST), LARGE_BODY, METRIC_READ_SECONDS, false},
     {"PUT", "/products/{id}/price", handle_put_price, ACCESS_WRITE, GUARDED, SMALL_BODY, METRIC_WRITE_SECONDS, false},
     {"DELETE", "/products/{id}/price", handle_delete_price, ACCESS_WRITE, GUARDED, 0, METRIC_WRITE_SECONDS, false},
     {"PATCH", "/prices", handle_bulk_write, ACCESS_WRITE, GUARDED | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS, false},
     {"POST", "/imports", handle_import, ACCESS_WRITE, TAKES(LIST) | TAKES(OTHERS), FILE_BODY, METRIC_OTHER_SECONDS, true},
     {"POST", "/prices/warm", handle_warm, ACCESS_WRITE, TAKES(LIST), LARGE_BODY, METRIC_OTHER_SECONDS, false},
-    {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, WRITING, 0, METRIC_OTHER_SECONDS, false},
+    {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, WRITING | TAKES(MISTAKE), 0, METRIC_OTHER_SECONDS, false},
+    {"DELETE", "/sales/{name}", handle_cancel_sale, ACCESS_WRITE, TAKES(LIST) | TAKES(REASON), 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/sales", handle_sales, ACCESS_READ, TAKES(LIST), 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/prices", handle_listing, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/prices/table", handle_table, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/products/{id}/price/history", handle_history, ACCESS_READ, PAGED, 0, METRIC_OTHER_SECONDS, false},

@@ -10,6 +10,7 @@ void *routes_state_new(const struct worker_context *worker, const void *shared);
 void routes_state_free(void *state);
 
 void handle_get_price(struct request *request);
+void handle_price_at(struct request *request, bool with_sales);
 void handle_lookup(struct request *request);
 void handle_put_price(struct request *request);
 void handle_delete_price(struct request *request);
@@ -17,6 +18,8 @@ void handle_bulk_write(struct request *request);
 void handle_import(struct request *request);
 void handle_warm(struct request *request);
 void handle_revert(struct request *request);
+void handle_sales(struct request *request);
+void handle_cancel_sale(struct request *request);
 void handle_batches(struct request *request);
 void handle_batch_changes(struct request *request);
 void handle_listing(struct request *request);

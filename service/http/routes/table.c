@@ -29,7 +29,8 @@ static void add_line(void *context, const char *id, const struct price *price, b
     g_string_append_c(g_string_append(body, price->currency->code), '\t');
     money_append(body, price->regular, price->currency->decimals);
     g_string_append_c(body, '\t');
-    g_string_append(g_string_append(body, price->sales), edited ? "\t1\n" : "\t0\n");
+    g_string_append(g_string_append_len(body, price->plan, (gssize)price_plan_length(price)),
+                    edited ? "\t1\n" : "\t0\n");
 }
 
 static enum db_result read_table(struct db_call *call, struct db *db) {

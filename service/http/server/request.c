@@ -9,8 +9,18 @@
 
 enum { REQUEST_ID_MAX = 64 };
 
-const char *const param_names[PARAM_COUNT] = {"list",  "sales", "dry_run",  "batch", "after",
-                                              "limit", "wait",  "max_move", "force", "reason"};
+const char *const param_names[PARAM_COUNT] = {"list",
+                                              "sales",
+                                              "dry_run",
+                                              "batch",
+                                              "after",
+                                              "limit",
+                                              "wait",
+                                              "max_move",
+                                              "force",
+                                              "reason",
+                                              [PARAM_MISTAKE] = "mistake",
+                                              [PARAM_AT] = "at"};
 
 GStringChunk *request_texts(struct request *request) {
     if (!request->texts)

@@ -36,6 +36,8 @@ enum param {
     PARAM_MAX_MOVE,
     PARAM_FORCE,
     PARAM_REASON,
+    PARAM_MISTAKE,
+    PARAM_AT,
     PARAM_COUNT,
     PARAM_OTHERS = PARAM_COUNT, /* in a route: it takes any, and checks them itself */
 };

@@ -41,7 +41,7 @@ enum db_result identity_read(struct db *db, uint64_t instance_id, struct identit
 enum db_result identity_check_states(struct db *db, bool *current) {
     g_autofree char *sql = g_strdup_printf(
         "SELECT COALESCE(MIN(COALESCE(s.version > c.revision OR (s.version = c.revision AND "
-        "s.price <=> c.new_price AND s.sales = c.new_sales), FALSE)), "
+        "s.price <=> c.new_price AND (s.price IS NULL OR s.sales = c.new_sales)), FALSE)), "
         "NOT EXISTS (SELECT 1 FROM price_states)) "
         "FROM (SELECT price_list, product_id, revision, new_price, new_sales FROM price_changes "
         "FORCE INDEX (PRIMARY) WHERE product_id <> '' ORDER BY revision DESC LIMIT %d) c "

@@ -1,6 +1,7 @@
 #include "mysql/client/sql.h"
 
 #include "base/text.h"
+#include "price/plan.h"
 
 #include <sodium.h>
 #include <stdlib.h>
@@ -66,6 +67,14 @@ void sql_keys_end(GString *sql) {
     TEXT_APPEND(sql, ")))");
 }
 
+void sql_append_after_key(GString *sql, const char *key) {
+    size_t list_length = strcspn(key, ":");
+    append_quoted(g_string_append(sql, "(price_list > "), key, list_length);
+    append_quoted(g_string_append(sql, " OR (price_list = "), key, list_length);
+    sql_append_text(g_string_append(sql, " AND product_id > "), key + list_length + 1);
+    TEXT_APPEND(sql, "))");
+}
+
 uint64_t sql_number(const struct db_row *row, unsigned column) {
     return row->cells[column] ? strtoull(row->cells[column], NULL, 10) : 0;
 }
@@ -96,9 +105,9 @@ bool sql_price(const struct db_row *row, unsigned column, struct price *price) {
     *price = PRICE_ABSENT;
     price->version = sql_number(row, column);
     price->updated_at = (int64_t)sql_number(row, column + 1);
-    if (!row->cells[column + 3])
-        return true;
-    price->sales = row->cells[column + 4];
-    struct sales sales;
-    return sql_amount(row, column + 2, price) && sales_parse(price->sales, &sales);
+    const char *plan = row->cells[column + 4] ? row->cells[column + 4] : "";
+    bool exists = row->cells[column + 3] != NULL;
+    price->plan = exists ? plan : strchrnul(plan, PLAN_LOWS_SIGN);
+    struct price_plan parsed;
+    return (!exists || sql_amount(row, column + 2, price)) && price_plan_parse(price->plan, &parsed);
 }

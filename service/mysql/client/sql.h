@@ -25,6 +25,9 @@ struct sql_keys {
 void sql_keys_add(struct sql_keys *keys, GString *sql, const struct key *key);
 void sql_keys_end(GString *sql);
 
+/* The condition for the rows that sort after "list:id", by list and then id. */
+void sql_append_after_key(GString *sql, const char *key);
+
 /* 0 for NULL. */
 uint64_t sql_number(const struct db_row *row, unsigned column);
 
@@ -38,7 +41,8 @@ void sql_collect_key(void *texts, const struct db_row *row);
 /* From the columns currency, price. False for an amount that cannot be served exactly. */
 G_GNUC_WARN_UNUSED_RESULT bool sql_amount(const struct db_row *row, unsigned column, struct price *price);
 
-/* From the columns version, time, currency, price, sales. `price` borrows from the row. */
+/* From the columns version, time, currency, price, sales, where the last holds the plan. `price` borrows from
+ * the row. */
 G_GNUC_WARN_UNUSED_RESULT bool sql_price(const struct db_row *row, unsigned column, struct price *price);
 
 #define SQL_STATE_COLUMNS "price_list, product_id, version, updated_at_ms, currency, price, sales"

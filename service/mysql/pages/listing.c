@@ -5,21 +5,14 @@
 static void take_price(void *context, const struct db_row *row) {
     enum { PRICES = 1, START, SEEN, HEAD_AFTER };
     struct page_query *query = context;
-    struct page *page = query->page;
-    char storage[KEY_SIZE];
-    struct key key;
-    struct price price;
     if (row->statement == START) {
         query->found_start = sql_number(row, 0) == query->start.nonce;
     } else if (row->statement == SEEN) {
         query->found_seen = sql_number(row, 0) == query->start.seen_nonce;
     } else if (row->statement == HEAD_AFTER) {
         query->head_after = head_cursor(row);
-    } else if (!sql_key(row, 0, &key, storage) || !sql_price(row, 2, &price)) {
-        page_query_fail(query, row->cells[1]);
-    } else if (page_has_room(page)) {
-        page->count++;
-        page->on_price(page->context, key, &price);
+    } else {
+        page_take_price(query, row);
     }
 }
 
@@ -40,4 +33,17 @@ enum db_result pages_read_listing(struct db *db, struct page *page, const char *
         page->cursor = query.head;
     cursor_set_seen(&page->cursor, query.head_after.revision, query.head_after.nonce);
     return result;
+}
+
+enum db_result pages_read_plans(struct db *db, struct page *page, const char *after_id) {
+    g_autoptr(GString) sql = g_string_new(
+        "/* plans */ " HEAD_QUERY
+        "SELECT STRAIGHT_JOIN price_list, product_id, s.version, updated_at_ms, currency, price, sales "
+        "FROM price_plans FORCE INDEX (PRIMARY) JOIN price_states s USING (price_list, product_id) WHERE "
+        "price_list = ");
+    sql_append_text(sql, page->list);
+    TEXT_APPEND(sql, " AND product_id > ");
+    sql_append_text(sql, after_id);
+    g_string_append_printf(sql, " ORDER BY product_id LIMIT %u", page->limit + 1);
+    return page_query_run(db, sql->str, &(struct page_query){.page = page, .on_row = page_take_price});
 }

@@ -53,6 +53,19 @@ void page_take_change(void *context, const struct db_row *row) {
     }
 }
 
+void page_take_price(void *context, const struct db_row *row) {
+    struct page *page = ((struct page_query *)context)->page;
+    char storage[KEY_SIZE];
+    struct key key;
+    struct price price;
+    if (!sql_key(row, 0, &key, storage) || !sql_price(row, 2, &price)) {
+        page_query_fail(context, row->cells[1]);
+    } else if (page_has_room(page)) {
+        page->count++;
+        page->on_price(page->context, key, &price);
+    }
+}
+
 void page_append_nonce_query(GString *sql, uint64_t revision) {
     g_string_append_printf(sql, ";SELECT nonce FROM price_changes WHERE revision = %" PRIu64, revision);
 }

@@ -35,6 +35,9 @@ void page_query_fail(struct page_query *query, const char *id);
 /* Adds a row of SELECT_CHANGES to the page. */
 void page_take_change(void *context, const struct db_row *row);
 
+/* Adds a row of SQL_STATE_COLUMNS to the page. */
+void page_take_price(void *context, const struct db_row *row);
+
 void page_append_nonce_query(GString *sql, uint64_t revision);
 
 static inline struct cursor head_cursor(const struct db_row *row) {

@@ -43,7 +43,7 @@ static void take_state(void *context, const struct db_row *row) {
     enum { ID, VERSION, CURRENCY, PRICE, SALES, EDITED };
     struct table *table = CONTAINER_OF(context, struct table, query);
     struct state state = {keep(table, row, ID),
-                          {.version = sql_number(row, VERSION), .sales = keep(table, row, SALES)},
+                          {.version = sql_number(row, VERSION), .plan = keep(table, row, SALES)},
                           .edited = *row->cells[EDITED] == '1'};
     if (product_id_fault(row->cells[ID], row->lengths[ID]) || !sql_amount(row, CURRENCY, &state.price)) {
         page_query_fail(&table->query, row->cells[ID]);
