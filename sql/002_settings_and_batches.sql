@@ -8,7 +8,6 @@
 --   redis_address  a fingerprint of its Redis URL and prefix
 --   redis_servers  a fingerprint of the servers that those last led to
 --   format         the newest stored format that it understands
---   currencies     "list:currency,..."
 SET @add_columns = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'price_instances' AND column_name = 'address'),
@@ -21,8 +20,7 @@ SET @add_columns = IF(
         ADD redis_address BIGINT NOT NULL DEFAULT 0,
         ADD redis_servers BIGINT NOT NULL DEFAULT 0,
         ADD history_days INT NOT NULL DEFAULT 0,
-        ADD format INT NOT NULL DEFAULT 1,
-        ADD currencies MEDIUMBLOB');
+        ADD format INT NOT NULL DEFAULT 1');
 PREPARE add_columns FROM @add_columns;
 EXECUTE add_columns;
 
@@ -76,3 +74,33 @@ CREATE TABLE IF NOT EXISTS price_mistakes (
     revision BIGINT NOT NULL,
     PRIMARY KEY (batch, price_list)
 ) ENGINE = InnoDB;
+
+-- Every change of a price list. A list's last row is its state, and no row is ever deleted. `revision` is
+-- that of the change's row in the log, which names no list and no product; it is 0 for a list that the
+-- settings added. `currency_since` is the revision that set the currency. '' and 0 mean "none".
+CREATE TABLE IF NOT EXISTS price_lists (
+    name VARBINARY(32) NOT NULL,
+    revision BIGINT NOT NULL,
+    currency_since BIGINT NOT NULL,
+    deleted BOOLEAN NOT NULL,
+    currency VARBINARY(3) NOT NULL,
+    private BOOLEAN NOT NULL,
+    fallback VARBINARY(32) NOT NULL,
+    max_move DECIMAL(19, 4) NOT NULL,
+    prior_price_days INT NOT NULL,
+    cache_seconds INT NOT NULL,
+    changed_at_ms BIGINT NOT NULL,
+    source VARBINARY(8) NOT NULL,
+    actor VARBINARY(64) NOT NULL,
+    reason VARBINARY(200),
+    PRIMARY KEY (name, revision)
+) ENGINE = InnoDB;
+
+-- A random number that every change of `price_lists` replaces.
+SET @add_columns = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns
+            WHERE table_schema = DATABASE() AND table_name = 'prices_revision' AND column_name = 'lists_nonce'),
+    'DO 0',
+    'ALTER TABLE prices_revision ADD lists_nonce BIGINT NOT NULL DEFAULT 0');
+PREPARE add_columns FROM @add_columns;
+EXECUTE add_columns;

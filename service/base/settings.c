@@ -17,10 +17,11 @@ const struct setting settings_table[] = {
      "Redis, as redis://[user:password@]host:port[/db]; also redis+sentinel://, redis+cluster://, and "
      "rediss for TLS"},
     {"tokens", SECRET(tokens, ""),
-     "Bearer tokens, as name:write:secret,name:read:secret; without any, priced starts only on loopback"},
+     "Bearer tokens, as name:write:secret,name:read@de+at:secret; without any, priced starts only on "
+     "loopback"},
     {"private-reads", SWITCH(private_reads, "false"), "Require a token to read current prices and metrics"},
     {"currency", TEXT(currency, ""), "Currency of a new price in the list `default` that names none"},
-    {"lists", TEXT(lists, ""), "Further price lists and their currencies, as de:EUR,us:USD"},
+    {"lists", TEXT(lists, ""), "Price lists to add at start, and their currencies, as de:EUR,us:USD"},
     {"threads", NUMBER(threads, 0, 0, 256), "HTTP workers; 0 is one for each CPU that the process may use"},
     {"memory-cache-mb", NUMBER(memory_cache_mb, 256, 0, 1048576),
      "Budget of the memory tier and of the ready-made responses; 0 turns both off"},

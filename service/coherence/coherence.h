@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/notice.h"
+#include "base/snapshot.h"
 #include "coherence/floors.h"
 #include "coherence/redis_identity.h"
 #include "coherence/roster.h"
@@ -20,6 +21,7 @@ struct coherence {
     struct roster *roster;
     struct redis_identity *redis_identity;
     struct heartbeat *heartbeat;
+    struct snapshot_slot lists; /* replaced before the floors reach the revision of a change */
 
     _Atomic int64_t lease_ends_at;
     _Atomic int64_t log_read_at; /* the start of the last good heartbeat */

@@ -5,8 +5,8 @@
 #include "base/loop.h"
 #include "base/metrics.h"
 #include "base/wakeup.h"
-#include "coherence/currency_check.h"
 #include "coherence/log_reader.h"
+#include "coherence/membership.h"
 
 enum {
     CLOCK_MARGIN_MS = 20, /* others time this lease by their own clocks */
@@ -26,7 +26,6 @@ struct heartbeat {
     struct db *db;
     struct epoch_guard guard;
     struct membership membership;
-    struct currency_check currency_check;
     struct log_reader log_reader;
 };
 
@@ -50,10 +49,7 @@ static bool renew(struct heartbeat *heartbeat) {
     bool stored = allowed && membership_sync(membership, self);
     if (stored)
         epoch_guard_note_heartbeat(&heartbeat->guard, membership->replaced_heartbeats, self->heartbeats);
-    bool renewed = stored &&
-                   (clock_ms() < coherence->lease_ends_at ||
-                    currency_check_passes(&heartbeat->currency_check, membership)) &&
-                   log_reader_catch_up(&heartbeat->log_reader, evidence);
+    bool renewed = stored && log_reader_catch_up(&heartbeat->log_reader, evidence);
     if (renewed) {
         redis_identity_confirm(coherence->redis_identity, identities);
         coherence->log_read_at = started_at;
@@ -128,8 +124,8 @@ static void *run(void *context) {
 }
 
 struct heartbeat *heartbeat_new(struct coherence *coherence, struct db_server *server,
-                                const struct instance *self, const struct price_lists *lists,
-                                void (*on_progress)(void *context), void *context) {
+                                const struct instance *self, void (*on_progress)(void *context),
+                                void *context) {
     struct heartbeat *heartbeat = g_new(struct heartbeat, 1);
     struct db *db = db_new(server, TIMEOUT_S, DB_LOCKS);
     *heartbeat =
@@ -138,11 +134,7 @@ struct heartbeat *heartbeat_new(struct coherence *coherence, struct db_server *s
                            .context = context,
                            .db = db,
                            .guard = {.coherence = coherence, .db = db},
-                           .membership = {.coherence = coherence,
-                                          .db = db,
-                                          .self = *self,
-                                          .currencies = price_lists_describe(lists)},
-                           .currency_check = {.lists = lists},
+                           .membership = {.coherence = coherence, .db = db, .self = *self},
                            .log_reader = {.coherence = coherence, .db = db, .guard = &heartbeat->guard}};
     return heartbeat;
 }
@@ -157,7 +149,6 @@ void heartbeat_stop(struct heartbeat *heartbeat) {
 }
 
 void heartbeat_free(struct heartbeat *heartbeat) {
-    g_free(heartbeat->membership.currencies);
     g_free(heartbeat);
 }
 

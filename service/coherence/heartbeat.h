@@ -3,7 +3,6 @@
 #pragma once
 
 #include "coherence/coherence.h"
-#include "price/lists.h"
 
 enum heartbeat_request {
     HEARTBEAT_READ_LOG = 1,
@@ -15,8 +14,8 @@ enum heartbeat_request {
 
 /* `on_progress` runs on the heartbeat's thread after each read of the log or the roster. */
 struct heartbeat *heartbeat_new(struct coherence *coherence, struct db_server *server,
-                                const struct instance *self, const struct price_lists *lists,
-                                void (*on_progress)(void *context), void *context);
+                                const struct instance *self, void (*on_progress)(void *context),
+                                void *context);
 void heartbeat_start(struct heartbeat *heartbeat);
 
 /* Ends the lease, then leaves the roster. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "mysql/lists.h"
 
 enum { ATTEMPTS = 5 };
 
@@ -37,6 +38,17 @@ static bool check_witness(struct log_reader *reader, struct position witness, co
     return true;
 }
 
+/* False if MySQL failed. */
+static bool update_lists(struct log_reader *reader, const struct changelog_tail *tail) {
+    const struct price_lists *lists = reader->coherence->lists.current; /* Only this thread replaces it. */
+    if (lists->nonce == tail->lists_nonce && lists->epoch == tail->head.epoch)
+        return true;
+    if (lists_load(reader->db, &lists) != DB_OK)
+        return false;
+    snapshot_set(&reader->coherence->lists, lists);
+    return true;
+}
+
 /* A contradiction ends the lease at once. It may only mean that the session is older than the tables, or that
  * the epoch is in use elsewhere. So the guard checks first, and an epoch starts if the next read agrees. */
 bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence evidence) {
@@ -49,6 +61,8 @@ bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence eviden
         if (result != DB_OK || (!contradiction && !check_witness(reader, evidence.witness, &contradiction)))
             return false;
         if (!contradiction) {
+            if (!update_lists(reader, &tail))
+                return false;
             for (unsigned i = 0; i < tail.boundaries->len; i++)
                 memory_renew(coherence->memory, entry_ref(tail.boundaries->pdata[i]));
             floors_apply_tail(coherence->floors, &tail);

@@ -1,5 +1,6 @@
-/* Reads the change log into the floors. If the log contradicts what this instance or Redis has seen of it,
- * MySQL has lost writes, and this starts a new epoch. For the heartbeat's thread. */
+/* Reads the change log into the floors, and the lists when they have changed. If the log contradicts what
+ * this instance or Redis has seen of it, MySQL has lost writes, and this starts a new epoch. For the
+ * heartbeat's thread. */
 #pragma once
 
 #include "coherence/epoch_guard.h"

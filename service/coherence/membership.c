@@ -29,7 +29,7 @@ bool membership_sync(struct membership *membership, const struct instance *row) 
     bool even_if_empty =
         !coherence->log_read_at || (empty_since && started_at_us / 1000 - empty_since >= HEARTBEAT_MS);
     membership->empty_since = 0;
-    if (instances_exchange(membership->db, row, membership->currencies, even_if_empty, instances) != DB_OK)
+    if (instances_exchange(membership->db, row, even_if_empty, instances) != DB_OK)
         return false;
     if (instances->len == 0)
         membership->empty_since = empty_since ? empty_since : clock_ms();

@@ -8,7 +8,6 @@ struct membership {
     struct coherence *coherence;
     struct db *db;
     struct instance self;
-    char *currencies;             /* as stored in the row */
     uint64_t replaced_heartbeats; /* the count that the last heartbeat found in the row; 0 if it had none */
     int64_t empty_since;          /* 0 unless the last read found the table empty */
 };

@@ -1,6 +1,7 @@
 #include "mysql/batches.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "mysql/changelog.h"
 #include "mysql/client/sql.h"
 
@@ -95,7 +96,7 @@ static void take_change(void *context, const struct db_row *row) {
     reading->position = sql_number(row, REVISION);
     if (!sql_key(row, KEY, &key, storage)) {
         reading->damaged = true;
-    } else if (!walk->list || g_str_equal(row->cells[KEY], walk->list)) {
+    } else if (!walk->lists || g_strv_contains(walk->lists, row->cells[KEY])) {
         reading->continues_run[reading->chunk->count] = sql_number(row, CONTINUES_RUN);
         struct edit *edit = chunk_add(reading->chunk, EDIT_RESTORE, key);
         reading->damaged |= !sql_price(row, REVISION, &edit->undone);
@@ -175,13 +176,16 @@ enum db_result batches_read_chunk(struct db *db, struct batch_walk *walk, struct
 }
 
 enum db_result batches_note_mistake(struct db *db, const struct batch_walk *walk) {
-    g_autoptr(GString) sql =
-        g_string_new("INSERT INTO price_mistakes (batch, price_list, revision) VALUES (");
-    sql_append_text(sql, walk->name);
-    sql_append_text(g_string_append_c(sql, ','), walk->list ? walk->list : "");
-    g_string_append_printf(
-        sql, ", %" PRIu64 ") ON DUPLICATE KEY UPDATE revision = GREATEST(revision, VALUES(revision))",
-        walk->last);
+    static const char *const every_list[] = {"", NULL};
+    g_autoptr(GString) sql = g_string_new(NULL);
+    for (const char *const *list = walk->lists ? walk->lists : every_list; *list; list++) {
+        g_string_append(sql, sql->len ? ",("
+                                      : "INSERT INTO price_mistakes (batch, price_list, revision) VALUES (");
+        sql_append_text(sql, walk->name);
+        sql_append_text(g_string_append_c(sql, ','), *list);
+        g_string_append_printf(sql, ",%" PRIu64 ")", walk->last);
+    }
+    TEXT_APPEND(sql, " ON DUPLICATE KEY UPDATE revision = GREATEST(revision, VALUES(revision))");
     return db_query(db, sql->str, NULL, NULL);
 }
 

@@ -4,11 +4,11 @@
 #include "mysql/chunk.h"
 #include "mysql/client/db.h"
 
-/* A walk through a batch's rows, oldest first. Set `name` and `list`, and leave the rest zero. */
+/* A walk through a batch's rows, oldest first. Set `name` and `lists`, and leave the rest zero. */
 struct batch_walk {
     const char *name;
-    const char *list; /* NULL for all */
-    uint64_t last;    /* the revision at which the walk ends; 0 until the batch has been found */
+    const char *const *lists; /* up to a NULL, or NULL for all */
+    uint64_t last;            /* the revision at which the walk ends; 0 until the batch has been found */
     uint64_t position;
     bool pruned; /* some of its rows are gone */
 };

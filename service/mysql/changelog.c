@@ -21,7 +21,19 @@ struct reading {
 };
 
 static void read_change(void *context, const struct db_row *row) {
-    enum { REVISION, NONCE, KEY, EPOCH = 4, HEAD, EPOCH_START, SETTLED, SAME_SERVER, READ_ONLY, BOUNDARY };
+    enum {
+        REVISION,
+        NONCE,
+        KEY,
+        EPOCH = 4,
+        HEAD,
+        EPOCH_START,
+        LISTS_NONCE,
+        SETTLED,
+        SAME_SERVER,
+        READ_ONLY,
+        BOUNDARY
+    };
     struct reading *reading = context;
     struct changelog_tail *tail = reading->tail;
     if (!reading->has_counter) {
@@ -30,6 +42,7 @@ static void read_change(void *context, const struct db_row *row) {
         tail->head = (struct position){sql_number(row, EPOCH), sql_number(row, HEAD), 0};
         tail->first = (struct position){tail->head.epoch, sql_number(row, REVISION), sql_number(row, NONCE)};
         tail->epoch_start = sql_number(row, EPOCH_START);
+        tail->lists_nonce = sql_number(row, LISTS_NONCE);
         tail->settled = sql_number(row, SETTLED);
         tail->same_server = sql_number(row, SAME_SERVER);
     }
@@ -61,7 +74,7 @@ enum db_result changelog_read(struct db *db, uint64_t revision, struct changelog
                                 .boundaries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref)};
     g_autofree char *sql = g_strdup_printf(
         "/* follow */ SELECT revision, nonce, price_list, product_id, "
-        "epoch, head, epoch_start, settled, server = @server, " DB_IS_READ_ONLY
+        "epoch, head, epoch_start, lists_nonce, settled, server = @server, " DB_IS_READ_ONLY
         ", IF(source = '" SOURCE_SCHEDULE
         "', CONCAT_WS(' ', revision, changed_at_ms, new_currency, new_price, new_sales), NULL)"
         " FROM prices_revision LEFT JOIN price_changes FORCE INDEX (PRIMARY) "

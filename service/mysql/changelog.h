@@ -35,7 +35,7 @@ static inline size_t list_slot(const char *name, size_t length) {
 /* The log from `first` to the head, from one snapshot. */
 struct changelog_tail {
     struct position first, head;
-    uint64_t epoch_start;
+    uint64_t epoch_start, lists_nonce;
     bool settled, same_server;
     bool whole;            /* every row from `first` to the head is there */
     GArray *hashes;        /* uint64_t: the key hash of each change after `first` */

@@ -25,12 +25,10 @@ void instances_add_row(void *array, const struct db_row *row) {
 
 /* A heartbeat that timed out can still arrive after a later one. It must not bring an old count back. The
  * statement reports the count that it replaces as its insert id. */
-static void append_heartbeat(GString *sql, const struct instance *self, const char *currencies,
-                             bool even_if_empty) {
-    g_string_append(sql,
-                    "/* beat */ INSERT INTO price_instances (id, beat, lease_ms, epoch, applied, address, "
-                    "redis_address, redis_servers, fallback_ms, history_days, format, seen_at_ms, name, "
-                    "currencies) SELECT ");
+static void append_heartbeat(GString *sql, const struct instance *self, bool even_if_empty) {
+    g_string_append(
+        sql, "/* beat */ INSERT INTO price_instances (id, beat, lease_ms, epoch, applied, address, "
+             "redis_address, redis_servers, fallback_ms, history_days, format, seen_at_ms, name) SELECT ");
     g_string_append_printf(sql,
                            "%" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64
                            ", %" PRIu64 ", %" PRIu64 ", %" PRId64 ", %" PRId64 ", %u, " NOW_MS ", ",
@@ -38,8 +36,6 @@ static void append_heartbeat(GString *sql, const struct instance *self, const ch
                            self->address, self->redis_address, self->redis_servers, self->fallback_ms,
                            self->history_days, self->format);
     sql_append_bytes(sql, self->name, strlen(self->name));
-    g_string_append_c(sql, ',');
-    sql_append_text(sql, currencies);
     g_string_append(sql, " FROM DUAL WHERE NOT " DB_IS_READ_ONLY);
     if (!even_if_empty)
         g_string_append(sql, " AND EXISTS (SELECT 1 FROM price_instances AS anybody)");
@@ -49,18 +45,19 @@ static void append_heartbeat(GString *sql, const struct instance *self, const ch
                          "redis_servers = VALUES(redis_servers), seen_at_ms = VALUES(seen_at_ms);");
 }
 
-enum db_result instances_exchange(struct db *db, const struct instance *self, const char *currencies,
-                                  bool even_if_empty, GArray *array) {
+enum db_result instances_exchange(struct db *db, const struct instance *self, bool even_if_empty,
+                                  GArray *array) {
     g_autoptr(GString) sql = g_string_new(NULL);
     if (self)
-        append_heartbeat(sql, self, currencies, even_if_empty);
+        append_heartbeat(sql, self, even_if_empty);
     g_string_append(sql, INSTANCES_QUERY);
     return db_query(db, sql->str, instances_add_row, array);
 }
 
-enum db_result instances_read_currencies(struct db *db, db_row_fn *on_row, void *context) {
-    return db_query(db, "SELECT name, currencies FROM price_instances WHERE NOT lapsed AND currencies <> ''",
-                    on_row, context);
+enum db_result instances_count_beating(struct db *db, int64_t within_ms, uint64_t *count) {
+    g_autofree char *sql = g_strdup_printf(
+        "SELECT COUNT(*) FROM price_instances WHERE seen_at_ms > " NOW_MS " - %" PRId64, within_ms);
+    return db_query_number(db, sql, count);
 }
 
 enum db_result instances_remove(struct db *db, const struct instance *instance) {

@@ -29,16 +29,15 @@ struct instance {
 /* Adds a row of INSTANCES_QUERY to a GArray of `struct instance`. */
 void instances_add_row(void *array, const struct db_row *row);
 
-/* Commits `self` with its `currencies`, unless it is NULL, and then appends the roster to `array`. An empty
+/* Commits `self`, unless it is NULL, and then appends the roster to `array`. An empty
  * table stays empty without `even_if_empty`. db_last_insert_id() then gives the count of heartbeats that the
  * row had before. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_exchange(struct db *db, const struct instance *self,
-                                                            const char *currencies, bool even_if_empty,
-                                                            GArray *array);
+                                                            bool even_if_empty, GArray *array);
 
-/* Calls `on_row` with the name and the currencies of each instance that has not lapsed. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result instances_read_currencies(struct db *db, db_row_fn *on_row,
-                                                                   void *context);
+/* Counts the instances that have sent a heartbeat lately. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result instances_count_beating(struct db *db, int64_t within_ms,
+                                                                 uint64_t *count);
 
 /* Deletes the row unless it has had a heartbeat since. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_remove(struct db *db, const struct instance *instance);

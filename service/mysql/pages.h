@@ -23,6 +23,7 @@ struct batch_summary {
 struct page {
     /* The caller sets these. What the callbacks are given lasts only for the call. */
     const char *list;
+    const char *const *lists; /* for batches, in place of `list`: up to a NULL, or NULL for every list */
     unsigned limit;
     void (*on_change)(void *context, const struct price_change *change);
     void (*on_price)(void *context, struct key key, const struct price *price);
@@ -49,8 +50,7 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_feed(struct db *db, struct p
 /* Newest first. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_history(struct db *db, struct page *page, const char *id);
 
-/* The batches that pruning has left whole, the one that began last first. For this and the next, a `list` of
- * NULL is every list. */
+/* The batches that pruning has left whole, the one that began last first. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_batches(struct db *db, struct page *page);
 
 /* Newest first. */

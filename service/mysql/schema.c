@@ -60,7 +60,8 @@ static bool start_log(struct db *db) {
         g_strdup_printf("START TRANSACTION;"
                         "INSERT IGNORE INTO price_changes (revision, nonce, changed_at_ms, source) "
                         "VALUES (0, %" PRIu64 ", %" PRId64 ", 'epoch');"
-                        "INSERT IGNORE INTO prices_revision VALUES (1, 0, %" PRIu64 ", 0, TRUE, @server);"
+                        "INSERT IGNORE INTO prices_revision (id, head, epoch, epoch_start, settled, server) "
+                        "VALUES (1, 0, %" PRIu64 ", 0, TRUE, @server);"
                         "COMMIT",
                         random_id(), clock_wall_ms(), random_id());
     return db_identify(db) == DB_OK && db_run(db, sql, NULL, NULL) == DB_OK;
@@ -80,15 +81,17 @@ static bool run_migration(struct db *db, const char *migration) {
     return result == DB_OK;
 }
 
-static bool apply(struct db *db, unsigned version) {
-    g_autofree char *record = g_strdup_printf("INSERT INTO price_schema VALUES (%u)", version);
-    LOG(LOG_INFO, "migrating the schema", "version", LOG_NUMBER(version));
-    return db_run(
-               db,
+/* A new log starts once its tables have their last form, since altering the counter would end its epoch. */
+static bool apply_after(struct db *db, uint64_t version) {
+    LOG(LOG_INFO, "migrating the schema", "version", LOG_NUMBER(LATEST));
+    bool ok =
+        db_run(db,
                "CREATE TABLE IF NOT EXISTS price_schema (version INT NOT NULL PRIMARY KEY) ENGINE = InnoDB",
-               NULL, NULL) == DB_OK &&
-           run_migration(db, migrations[version - 1]) && (version > 1 || start_log(db)) &&
-           db_run(db, record, NULL, NULL) == DB_OK;
+               NULL, NULL) == DB_OK;
+    for (uint64_t next = version; ok && next < LATEST; next++)
+        ok = run_migration(db, migrations[next]);
+    g_autofree char *record = g_strdup_printf("INSERT INTO price_schema VALUES (%d)", LATEST);
+    return ok && (version > 0 || start_log(db)) && db_run(db, record, NULL, NULL) == DB_OK;
 }
 
 /* The lock ends with the session. */
@@ -102,10 +105,7 @@ static bool migrate(struct db *db, GError **error) {
         return settings_refuse(error, "another priced has been migrating this database for five minutes");
     if (!read_version(db, &version, error))
         return false;
-    while (version < LATEST)
-        if (!apply(db, (unsigned)++version))
-            return refuse(db, error);
-    return true;
+    return version == LATEST || apply_after(db, version) || refuse(db, error);
 }
 
 bool schema_prepare(struct db_server *server, bool may_migrate, GError **error) {

@@ -30,6 +30,7 @@ void write_txn_clear(struct write_txn *txn) {
     g_ptr_array_unref(txn->records);
     g_array_unref(txn->changes);
     g_clear_pointer(&txn->roster, g_array_unref);
+    price_lists_unref(txn->lists);
 }
 
 struct write_txn_row *write_txn_row(struct write_txn *txn, struct key key) {
@@ -81,9 +82,10 @@ static void read_product(struct opening *opening, const struct db_row *cells) {
 }
 
 static void read_counter(struct opening *opening, const struct db_row *row) {
-    enum { EPOCH, HEAD, SETTLED, SAME_SERVER, READ_ONLY, KNOWN_NONCE, IS_MARIADB };
+    enum { EPOCH, HEAD, SETTLED, SAME_SERVER, READ_ONLY, KNOWN_NONCE, IS_MARIADB, LISTS_NONCE };
     struct write_txn *txn = opening->txn;
     txn->head = (struct position){sql_number(row, EPOCH), sql_number(row, HEAD), 0};
+    txn->lists_nonce = sql_number(row, LISTS_NONCE);
     txn->settled = sql_number(row, SETTLED);
     txn->inserts_wait = !sql_number(row, IS_MARIADB);
     opening->same_server = sql_number(row, SAME_SERVER);
@@ -125,7 +127,7 @@ enum db_result write_txn_open(struct write_txn *txn, struct db *db, struct posit
     g_string_append_printf(sql,
                            "SELECT epoch, head, settled, server = @server, " DB_IS_READ_ONLY
                            ", (SELECT nonce FROM price_changes WHERE revision = %" PRIu64
-                           "), 0 /*M! + 1 */ FROM prices_revision WHERE id = 1",
+                           "), 0 /*M! + 1 */, lists_nonce FROM prices_revision WHERE id = 1",
                            known.revision);
     if (txn->records->len > 0)
         idempotency_append_select(g_string_append_c(sql, ';'), txn->records);
@@ -267,14 +269,17 @@ static void delete_rows(struct packet *packet, const char *table,
     }
 }
 
-/* If the epoch has changed or the counter has gone back, this assigns NULL. That is an error in strict mode,
- * so the rest of the packet does not run. */
-static void take_revisions(struct packet *packet) {
-    const struct write_txn *txn = packet->txn;
-    g_string_append_printf(packet->sql,
+/* If the epoch or a list has changed, or the counter has gone back, this assigns NULL. That is an error in
+ * strict mode, so the rest of the packet does not run. */
+void write_txn_append_counter(GString *sql, const struct write_txn *txn, unsigned revisions) {
+    g_string_append_printf(sql,
                            "UPDATE prices_revision SET head = IF(epoch = %" PRIu64 " AND head >= %" PRIu64
-                           ", LAST_INSERT_ID(head + %u), NULL) WHERE id = 1",
-                           txn->head.epoch, txn->head.revision, txn->changes->len);
+                           " AND lists_nonce = %" PRIu64 ", LAST_INSERT_ID(head + %u), NULL) WHERE id = 1",
+                           txn->head.epoch, txn->head.revision, txn->lists_nonce, revisions);
+}
+
+static void take_revisions(struct packet *packet) {
+    write_txn_append_counter(packet->sql, packet->txn, packet->txn->changes->len);
     end_statement(packet, "");
 }
 
@@ -370,21 +375,25 @@ enum db_result write_txn_commit(struct write_txn *txn, struct db *db) {
     store_plans(&packet);
     if (idempotency_append_insert(sql, txn->records, txn->now, has_changes ? "LAST_INSERT_ID()" : "0"))
         end_statement(&packet, "");
-    unsigned commit_statement = packet.statements;
-    TEXT_APPEND(sql, "COMMIT;" INSTANCES_QUERY);
+    enum db_result result = write_txn_send(txn, db, sql, packet.statements, has_changes ? nonce : 0);
+    txn->counter_busy = result == DB_CONFLICT && has_changes && db_statements_done(db) == counter_statement;
+    return result;
+}
 
+enum db_result write_txn_send(struct write_txn *txn, struct db *db, GString *sql, unsigned statements,
+                              uint64_t nonce) {
+    TEXT_APPEND(sql, "COMMIT;" INSTANCES_QUERY);
     txn->roster = g_array_new(FALSE, FALSE, sizeof(struct instance));
     enum db_result result = db_run(db, sql->str, instances_add_row, txn->roster);
     unsigned done = db_statements_done(db);
     if (result != DB_OK)
         g_clear_pointer(&txn->roster, g_array_unref);
-    if (done > commit_statement) {
-        if (has_changes)
+    if (done > statements) {
+        if (nonce)
             txn->head = (struct position){txn->head.epoch, db_last_insert_id(db), nonce};
         return DB_OK;
     }
-    if (commit_statement == 0)
+    if (statements == 0)
         return DB_DOWN; /* There was nothing to commit. */
-    txn->counter_busy = result == DB_CONFLICT && has_changes && done == counter_statement;
-    return done == commit_statement ? DB_LOST : result;
+    return done == statements ? DB_LOST : result;
 }

@@ -8,6 +8,7 @@
 #include "mysql/changelog.h"
 #include "mysql/client/watchdog.h"
 #include "mysql/idempotency.h"
+#include "price/lists.h"
 
 struct write_txn_row {
     struct key key;
@@ -31,8 +32,10 @@ struct write_txn {
     GPtrArray *records; /* struct idempotency_record, added by the caller */
     GArray *changes;    /* struct price_change */
     int64_t now;
+    const struct price_lists *lists; /* a reference that the caller sets, and write_txn_clear() releases */
 
     struct position head; /* as found, without the nonce; after a commit with changes, the last of them */
+    uint64_t lists_nonce; /* as found; the commit fails if it has changed */
     bool settled;         /* every lease from before this epoch has run out */
     bool same_history;    /* the log still has the position given to write_txn_open() */
     bool counter_busy;    /* a DB_CONFLICT came from the counter, not from a row */
@@ -72,5 +75,11 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_insert(struct write_txn *txn,
 
 /* DB_LOST means that it may have committed; any other failure, that it did not. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_commit(struct write_txn *txn, struct db *db);
+
+/* Two parts of write_txn_commit(), for mysql/lists.c. The first appends the statement that takes revisions.
+ * The second sends a packet of `statements` with a COMMIT; a `nonce` of 0 says that it took none. */
+void write_txn_append_counter(GString *sql, const struct write_txn *txn, unsigned revisions);
+G_GNUC_WARN_UNUSED_RESULT enum db_result write_txn_send(struct write_txn *txn, struct db *db, GString *sql,
+                                                        unsigned statements, uint64_t nonce);
 
 void write_txn_rollback(struct db *db);

@@ -182,3 +182,28 @@ void edit_decide(struct edit *edit, const struct price *current, int64_t now, GS
     edit->after.version = edit->before.version;
     edit->after.updated_at = edit->before.updated_at;
 }
+
+/* A price that is stored in another currency may stay in it. A revert may put one back that the list held
+ * beside its present currency. */
+static bool brings_in_currency(const struct edit *edit, const struct price_list *list) {
+    const struct currency *currency = edit->after.currency;
+    if (!currency || currency == list->currency || currency == edit->before.currency ||
+        price_list_is_default(list))
+        return false;
+    return edit->kind != EDIT_RESTORE || edit->undone.version < list->currency_since;
+}
+
+void edit_decide_in_list(struct edit *edit, const struct price *current, const struct price_list *list,
+                         bool forced, int64_t now, GStringChunk *texts) {
+    edit->list_currency = list ? list->currency : NULL;
+    if (list && list->max_move && !forced && (!edit->max_move || list->max_move < edit->max_move))
+        edit->max_move = list->max_move;
+    edit_decide(edit, current, now, texts);
+    if (edit->kind == EDIT_SET && !list)
+        edit->outcome = EDIT_UNKNOWN_LIST;
+    else if (edit->kind == EDIT_SET && brings_in_currency(edit, list))
+        edit->outcome = EDIT_WRONG_CURRENCY;
+    else if (edit->kind == EDIT_RESTORE && edit_changes(edit) && edit->after.currency &&
+             (!list || brings_in_currency(edit, list)))
+        edit->outcome = EDIT_SKIPPED;
+}

@@ -1,7 +1,7 @@
 /* What a caller wants done to one price, and the rules that decide what comes of it. */
 #pragma once
 
-#include "price/key.h"
+#include "price/lists.h"
 #include "price/plan.h"
 
 enum edit_kind {
@@ -32,6 +32,8 @@ enum edit_outcome {
     EDIT_TOO_MANY_SALES,
     EDIT_TOO_MANY_SCHEDULED,
     EDIT_SCHEDULED_IN_PAST,
+    EDIT_WRONG_CURRENCY,
+    EDIT_UNKNOWN_LIST,
 };
 
 /* What an edit's `sales` and `scheduled` leave in place, unless they give the same name or instant. */
@@ -79,3 +81,8 @@ bool edit_needs_new_format(const struct edit *edit);
 /* Sets the results from `current` as it stands at `now`. A changed `after` still has the old version and
  * time. `texts` takes the plans of the results. */
 void edit_decide(struct edit *edit, const struct price *current, int64_t now, GStringChunk *texts);
+
+/* The same by the rules of the product's list, which is NULL if there is none. It sets `list_currency`, and
+ * tightens `max_move` unless the edit is `forced`. */
+void edit_decide_in_list(struct edit *edit, const struct price *current, const struct price_list *list,
+                         bool forced, int64_t now, GStringChunk *texts);

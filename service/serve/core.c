@@ -104,6 +104,7 @@ struct core *core_start(const struct settings *settings, const struct price_list
         (struct core){.coherence = {.id = self.id,
                                     .fallback_ms = longest_ttl_ms(settings),
                                     .overdue_after = -1,
+                                    .lists = {.current = lists},
                                     .floors = floors_new(),
                                     .memory = memory,
                                     .roster = roster_new(&self),
@@ -116,8 +117,7 @@ struct core *core_start(const struct settings *settings, const struct price_list
     core->pubsub =
         pubsub_new(coherence, loop, core->steps, (struct pubsub_listener){on_progress, on_wake, core});
     core->probe = redis_probe_new(coherence, loop, core->steps, redis, on_cold_redis, core);
-    coherence->heartbeat =
-        heartbeat_new(coherence, mysql, &self, lists, pubsub_report_progress, core->pubsub);
+    coherence->heartbeat = heartbeat_new(coherence, mysql, &self, pubsub_report_progress, core->pubsub);
     core->reads.rebuilder = rebuilder_new(&core->reads, core->steps);
     core->writes.writer = writer_new(&core->writes, core->steps, core->pubsub);
     core->warmer = warmer_new(&core->reads);
@@ -162,6 +162,7 @@ void core_stop(struct core *core) {
     memory_free(core->reads.memory);
     redis_identity_free(core->coherence.redis_identity);
     roster_free(core->coherence.roster);
+    snapshot_set(&core->coherence.lists, NULL);
     floors_free(core->coherence.floors);
     g_free(core);
 }

@@ -21,7 +21,7 @@ struct core {
     struct pin_loader *pin_loader;
 };
 
-/* Returns once the instance has its lease, or has tried for a few seconds. */
+/* Returns once the instance has its lease, or has tried for a few seconds. Takes over `lists`. */
 struct core *core_start(const struct settings *settings, const struct price_lists *lists,
                         struct db_server *mysql, const struct redis_config *redis, const char *name);
 

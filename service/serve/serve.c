@@ -1,11 +1,13 @@
 #include "serve/serve.h"
 
 #include "base/log.h"
+#include "http/common/admission.h"
 #include "http/common/response_cache.h"
 #include "http/routes/routes.h"
 #include "http/server/server.h"
 #include "mysql/schema.h"
 #include "serve/core.h"
+#include "serve/list_settings.h"
 
 #include <openssl/x509_vfy.h>
 #include <signal.h>
@@ -62,15 +64,16 @@ static bool settings_agree(struct core *core, GError **error) {
     return !conflict || settings_refuse(error, "%s", conflict);
 }
 
-static bool run_until_stopped(struct server *server, const struct server_context *http, struct api *api,
-                              struct db_server *mysql, GError **error) {
+static bool run_until_stopped(struct server *server, struct server_context *http, struct api *api,
+                              struct db_server *mysql, const struct price_lists *lists, GError **error) {
     const struct settings *settings = http->settings;
     g_autofree char *name = *settings->name
                                 ? g_strdup(settings->name)
                                 : g_strdup_printf("%s:%u", g_get_host_name(), server_port(server));
     struct settings core_settings = *settings;
     core_settings.memory_cache_mb -= response_cache_total_mb(settings);
-    struct core *core = core_start(&core_settings, http->lists, mysql, api->redis, name);
+    struct core *core = core_start(&core_settings, lists, mysql, api->redis, name);
+    http->stored_lists = &core->coherence.lists;
     api->coherence = &core->coherence;
     api->reads = &core->reads;
     api->writer = core->writes.writer;
@@ -91,29 +94,34 @@ int serve_run(const struct settings *settings, GError **error) {
     enum log_level level;
     if (!read_log_level(settings->log_level, &level, error))
         return EXIT_USAGE;
-    g_autofree struct price_lists *lists = price_lists_parse(settings->currency, settings->lists, error);
-    g_autofree struct tokens *tokens = lists ? tokens_parse(settings->tokens, error) : NULL;
+    g_autoptr(price_lists_ref) lists = price_lists_parse(settings->currency, settings->lists, error);
+    const struct tokens *tokens = lists ? tokens_parse(settings->tokens, error) : NULL;
     struct redis_config *redis = tokens ? redis_config_new(settings, error) : NULL;
     struct db_server *mysql = redis ? read_mysql(settings, error) : NULL;
     atomic_bool importing = false;
     struct api api = {.importing = &importing, .redis = redis};
     struct server_context http = {.settings = settings,
                                   .lists = lists,
-                                  .tokens = tokens,
+                                  .tokens = {.current = tokens},
                                   .routes = routes,
+                                  .admit = admit,
                                   .state_new = routes_state_new,
                                   .state_free = routes_state_free,
                                   .state_argument = &api};
     struct server *server = mysql ? server_new(&http, error) : NULL;
     enum bind_result binding = server ? server_bind(server, error) : BIND_NEVER;
     int status = binding == BIND_NEVER ? EXIT_USAGE : EXIT_FAILURE;
-    if (binding == BIND_DONE && schema_prepare(mysql, settings->migrate, error)) {
+    const struct price_lists *stored = binding == BIND_DONE && schema_prepare(mysql, settings->migrate, error)
+                                           ? list_settings_apply(mysql, lists, error)
+                                           : NULL;
+    if (stored) {
         mask_signals(SIG_BLOCK, stop_signals);
         log_start(level);
-        status = run_until_stopped(server, &http, &api, mysql, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+        status = run_until_stopped(server, &http, &api, mysql, stored, error) ? EXIT_SUCCESS : EXIT_FAILURE;
         log_stop();
     }
     g_clear_pointer(&server, server_free);
+    snapshot_set(&http.tokens, NULL);
     g_clear_pointer(&mysql, db_server_free);
     g_clear_pointer(&redis, redis_config_free);
     return status;

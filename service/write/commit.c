@@ -187,7 +187,9 @@ static enum write_result decide_write(struct write_txn *txn, struct write *write
         if (write->max_move || write->author.forced)
             edit->max_move = write->author.forced ? 0 : write->max_move;
         edit->any_price = write->author.forced;
-        edit_decide(edit, &write_txn_row(txn, edit->key)->state, txn->now, txn->texts);
+        edit_decide_in_list(edit, &write_txn_row(txn, edit->key)->state,
+                            price_lists_find_for(txn->lists, edit->key), write->author.forced, txn->now,
+                            txn->texts);
         rejected |= edit_rejects(edit);
     }
     if (rejected)
@@ -265,38 +267,50 @@ static void apply_locally(const struct group *group) {
     roster_acknowledge(coherence->roster, coherence->id, own.epoch, own.revision);
 }
 
-static void note_commit(const struct group *group, int64_t sent_at_us) {
-    const struct write_txn *txn = &group->txn;
+void commit_note_head(struct coherence *coherence, const struct write_txn *txn, int64_t sent_at_us,
+                      struct write *const *writes, size_t count) {
     if (txn->roster)
-        roster_observe(group->coherence->roster, txn->roster, sent_at_us);
-    apply_locally(group);
-    metric_add(METRIC_COMMITS, txn->changes->len > 0);
-    metric_add(METRIC_OUTSIDE_EDITS, group->outside_edits);
+        roster_observe(coherence->roster, txn->roster, sent_at_us);
     int64_t now = clock_ms();
-    for (size_t i = 0; i < group->count; i++) {
-        struct write *write = group->writes[i];
+    for (size_t i = 0; i < count; i++) {
+        struct write *write = writes[i];
         write->head = txn->head;
         write->commit.at = now;
         /* The roster is incomplete if it could not be read, or if a restore may have lost the row of an
          * instance that still has a lease from before this epoch. */
         int64_t leases_from =
-            txn->roster ? floors_epoch_seen_at(group->coherence->floors, txn->head.epoch, now) : now;
+            txn->roster ? floors_epoch_seen_at(coherence->floors, txn->head.epoch, now) : now;
         write->commit.leases_end_at = txn->roster && txn->settled ? 0 : leases_from + LEASE_MS;
     }
+}
+
+static void note_commit(const struct group *group, int64_t sent_at_us) {
+    commit_note_head(group->coherence, &group->txn, sent_at_us, group->writes, group->count);
+    apply_locally(group);
+    metric_add(METRIC_COMMITS, group->txn.changes->len > 0);
+    metric_add(METRIC_OUTSIDE_EDITS, group->outside_edits);
+}
+
+/* Another history is a restore or a failover, which the heartbeat sorts out. */
+enum db_result commit_take_lists(struct coherence *coherence, struct db *db, struct write_txn *txn,
+                                 bool dry_run) {
+    txn->lists = snapshot_get(&coherence->lists);
+    if (dry_run || (txn->same_history && txn->lists->nonce == txn->lists_nonce))
+        return DB_OK;
+    write_txn_rollback(db);
+    heartbeat_request(coherence->heartbeat, txn->same_history ? HEARTBEAT_READ_LOG : HEARTBEAT_RECONNECT);
+    txn->counter_busy = true;
+    return DB_CONFLICT;
 }
 
 static enum db_result transact(struct group *group, struct db *db) {
     bool dry_run = group->writes[0]->dry_run;
     enum db_result result =
         write_txn_open(&group->txn, db, floors_position(group->coherence->floors), !dry_run);
+    if (result == DB_OK)
+        result = commit_take_lists(group->coherence, db, &group->txn, dry_run);
     if (result != DB_OK)
         return result;
-    if (!group->txn.same_history && !dry_run) { /* A restore or failover, which the heartbeat sorts out. */
-        write_txn_rollback(db);
-        heartbeat_request(group->coherence->heartbeat, HEARTBEAT_RECONNECT);
-        group->txn.counter_busy = true;
-        return DB_CONFLICT;
-    }
     decide(group);
     if (group->txn.inserts_wait && !dry_run)
         result = write_txn_insert(&group->txn, db, group->insert_limit);
@@ -365,6 +379,7 @@ enum db_result commit_try_rows(struct coherence *coherence, struct db *db, const
     group_init(&group);
     enum db_result result = write_txn_open(&group.txn, db, floors_position(coherence->floors), true);
     if (result == DB_OK && group.txn.same_history) { /* Otherwise the transaction may be gone. */
+        group.txn.lists = snapshot_get(&coherence->lists);
         decide(&group);
         result = write_txn_insert(&group.txn, db, write->commit.insert_limit);
     }

@@ -114,7 +114,7 @@ static void add_if_on_sale(void *context, struct key key, const struct price *pr
 static enum db_result read_sale(struct series *series, struct db *db) {
     struct revert *revert = revert_of(series);
     struct page page = {
-        .list = revert->walk.list, .limit = CHUNK_EDITS, .on_price = add_if_on_sale, .context = revert};
+        .list = revert->walk.lists[0], .limit = CHUNK_EDITS, .on_price = add_if_on_sale, .context = revert};
     enum db_result result = pages_read_plans(db, &page, revert->last_id);
     series->chunk.is_last = !page.has_more;
     return result;

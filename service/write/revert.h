@@ -9,7 +9,7 @@
 enum { REVERT_MOST_LISTED = 1000 };
 
 struct revert {
-    /* The caller sets up the series, with its idempotency key, and sets `walk.name` and `walk.list`. */
+    /* The caller sets up the series, with its idempotency key, and sets `walk.name` and `walk.lists`. */
     struct series series;
     void *context;
     struct batch_walk walk; /* for a sale, `name` is the sale's */

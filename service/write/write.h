@@ -6,6 +6,7 @@
 #include "memory/memory.h"
 #include "mysql/write_txn.h"
 #include "price/edit.h"
+#include "price/list_edit.h"
 
 enum write_result {
     WRITE_PENDING, /* not decided yet, or to be tried again; never given to `done` */
@@ -37,6 +38,14 @@ struct write {
     enum write_result result;
     bool replayed;
     struct position head; /* of the log, as of the commit */
+
+    /* A write changes a list if it has `list.edit`. Its one edit then only names the Redis lock: the list,
+     * with an empty product id. */
+    struct {
+        struct list_edit *edit;
+        const char *json;  /* a result: the list afterwards, or after the first attempt */
+        uint64_t revision; /* a result: the list has had no change after this one */
+    } list;
 
     /* Between the writer and commit.c. */
     struct {

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "coherence/heartbeat.h"
 #include "write/commit.h"
+#include "write/list_commit.h"
 #include "write/row_wait.h"
 #include "write/write_locks.h"
 
@@ -151,7 +152,7 @@ static void on_submitted(struct task *task) {
     job = g_new(struct job, 1);
     *job = (struct job){.writer = writer,
                         .writes = g_ptr_array_new(),
-                        .joinable = write->count == 1,
+                        .joinable = write->count == 1 && !write->list.edit,
                         .renewed_at = clock_ms()};
     g_ptr_array_add(job->writes, write);
     write_locks_init(&job->locks, writer->steps, write->edits, write->count);
@@ -255,6 +256,13 @@ static void run_commits(struct db_call *const *calls, size_t count, struct db *d
                   (struct write **)writes->pdata, writes->len);
 }
 
+static void run_list_commits(struct db_call *const *calls, size_t count, struct db *db) {
+    for (size_t i = 0; i < count; i++) {
+        const struct job *job = CONTAINER_OF(calls[i], struct job, call);
+        list_commit(job->writer->path->coherence, db, write_at(job, 0));
+    }
+}
+
 static void on_committed(struct db_call *call) {
     struct job *job = CONTAINER_OF(call, struct job, call);
     if (call->result == DB_CALL_OVERLOADED)
@@ -285,7 +293,7 @@ static void commit(struct job *job) {
         write_at(job, i)->commit.insert_limit = limit;
     job->call = (struct db_call){.pool = writer->path->commits,
                                  .origin = writer->path->core,
-                                 .run_group = run_commits,
+                                 .run_group = write_at(job, 0)->list.edit ? run_list_commits : run_commits,
                                  .weight = job->locks.count * job->writes->len,
                                  .done = on_committed};
     db_call_send(&job->call);

@@ -9,5 +9,6 @@ GRANT SELECT, INSERT, UPDATE, DELETE ON price_idempotency TO priced;
 GRANT SELECT, INSERT, DELETE ON price_pins TO priced;
 GRANT SELECT, INSERT, DELETE ON price_pruned_batches TO priced;
 GRANT SELECT, INSERT, UPDATE, DELETE ON price_batches TO priced;
+GRANT SELECT, INSERT ON price_lists TO priced;
 GRANT SELECT, UPDATE ON prices_revision TO priced;
 GRANT SELECT ON price_schema TO priced;

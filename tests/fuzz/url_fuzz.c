@@ -17,7 +17,7 @@ static enum MHD_Result on_head(void *worker, struct MHD_Connection *connection, 
         must(request.response && request.status / 100 == 4);
     } else if (strstr(request.route->path, "{id}")) {
         must(!product_id_fault(key_id(request.key), strlen(key_id(request.key))));
-        must(g_str_has_prefix(request.key.text, request.list->name));
+        must(g_str_has_prefix(request.key.text, request.list_name));
     }
     request_clear(&request);
     return MHD_NO;
@@ -29,12 +29,19 @@ static size_t undecoded(void *context, struct MHD_Connection *connection, char *
 }
 // NOLINTEND(readability-non-const-parameter)
 
+static void check_only(struct request *request) {
+    access_check(request);
+}
+
 static struct MHD_Daemon *start_daemon(void) {
     static struct settings settings;
-    static struct server_context server = {.settings = &settings, .routes = routes};
-    static struct worker_context worker = {.server = &server};
-    server.lists = price_lists_parse("CNY", "de:EUR", NULL);
-    server.tokens = tokens_parse("", NULL);
+    static struct snapshot_slot lists;
+    static struct policy *policy;
+    static struct server_context server = {
+        .settings = &settings, .stored_lists = &lists, .routes = routes, .admit = check_only};
+    static struct worker_context worker = {.server = &server, .policy = &policy};
+    snapshot_set(&lists, price_lists_parse("CNY", "de:EUR", NULL));
+    snapshot_set(&server.tokens, tokens_parse("", NULL));
     return MHD_start_daemon(MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_head, &worker,
                             MHD_OPTION_UNESCAPE_CALLBACK, undecoded, NULL, MHD_OPTION_END);
 }

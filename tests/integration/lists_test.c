@@ -11,7 +11,7 @@ static struct reply *get_in(const struct instance *instance, const char *list) {
     return api(instance, "GET", fmt("/products/42/price?list=%s", list));
 }
 
-TEST(each_list_has_its_own_price_and_none_falls_back) {
+TEST(each_list_has_its_own_price_and_none_falls_back_unasked) {
     struct stack s = stack_start(2, LIST(LISTS));
     price_set(s.a, "42", "70");
     expect_problem(get_in(s.b, "de"), 404, "price_not_found");
@@ -23,13 +23,34 @@ TEST(each_list_has_its_own_price_and_none_falls_back) {
     expect_price(price_get(s.b, "42"), "70.00");
 }
 
-TEST(a_new_price_takes_its_lists_currency_unless_it_names_one) {
+TEST(a_new_price_takes_its_lists_currency) {
     struct stack s = stack_start(1, LIST(LISTS, "PRICED_CURRENCY"));
     expect_problem(price_put(s.a, "42", "1"), 422, "currency_required");
     expect_problem(put_in(s.a, "jp", "{'price':'9.50'}"), 422, "too_many_decimals");
     expect_field(put_in(s.a, "jp", "{'price':'950.00'}"), "/price", "950");
-    expect_field(put_in(s.a, "de", "{'price':'5','currency':'chf'}"), "/currency", "CHF");
+}
+
+TEST(no_write_brings_another_currency_into_a_named_list) {
+    struct stack s = stack_start(1, LIST(LISTS));
+    expect_problem(put_in(s.a, "de", "{'price':'5','currency':'USD'}"), 422, "wrong_currency");
+    expect_status(put_in(s.a, "de", "{'price':'5','currency':'eur'}"), 201);
+    expect_problem(put_in(s.a, "de&force=true", "{'price':'5','currency':'USD'}"), 422, "wrong_currency");
+    expect_problem(
+        catalogue_patch(s.a, "?list=de&dry_run=true", "{'product_id':'7','price':1,'currency':'USD'}"), 422,
+        "wrong_currency");
+    expect_field(put_in(s.a, "default", "{'price':'5','currency':'USD'}"), "/currency", "USD");
+}
+
+TEST(a_price_that_is_stored_in_another_currency_stays_readable_writable_and_revertible) {
+    struct stack s = stack_start(1, LIST(LISTS));
+    db_query(s.db, "INSERT INTO prices VALUES ('42', 5, 'CHF', 'de')");
     expect_field(put_in(s.a, "de", "{'price':'6'}"), "/currency", "CHF");
+    expect_status(put_in(s.a, "de", "{'price':'7','currency':'CHF'}"), 200);
+    expect_problem(put_in(s.a, "de", "{'price':'7','currency':'USD'}"), 422, "wrong_currency");
+    expect_success(
+        catalogue_patch(s.a, "?list=de&batch=euro", "{'product_id':'42','price':8,'currency':'EUR'}"));
+    expect_field(api(s.a, "POST", "/batches/euro/revert"), "/reverted", "1");
+    expect_field(expect_price(get_in(s.a, "de"), "7.00"), "/currency", "CHF");
 }
 
 TEST(every_route_keeps_to_the_list_that_it_is_given) {

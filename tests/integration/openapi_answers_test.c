@@ -1,5 +1,5 @@
 // The OpenAPI file, held to real requests and answers.
-#include "support/stack.h"
+#include "support/lists.h"
 
 #include <string.h>
 
@@ -128,7 +128,7 @@ static struct tour tour_start(const struct instance *instance) {
 }
 
 TEST(every_successful_answer_is_as_described) {
-    struct stack s = stack_start(1, LIST("PRICED_LISTS=de:EUR"));
+    struct stack s = stack_start(1, LIST("PRICED_LISTS=de:EUR", WITH_ADMIN));
     struct tour tour = tour_start(s.a);
     expect_text(tour.document->body, file_text(source_path("service/http/routes/openapi.json")));
     const char *path = price_path("42");
@@ -155,9 +155,14 @@ TEST(every_successful_answer_is_as_described) {
     visit(200, "POST", "/batches/b/revert");
     visit(200, "POST", "/imports", .body = "sku,price\nnew,1\nunpriced,\n");
     visit(200, "POST", "/imports?dry_run=true", .body = "sku,price\nnew,2\n");
-    for (const char *const *each = LIST("/prices", "/prices/table", "/batches", "/batches/b/changes",
-                                        "/changes", "/products/42/price/history", "/status", "/healthz",
-                                        "/readyz", "/metrics", "/openapi.json");
+    visit(201, "PUT", "/lists/at", .body = json_fmt("{'currency':'EUR'}"), .token = ADMIN_TOKEN);
+    visit(200, "PUT", "/lists/at", .body = json_fmt("{'fallback':'de','max_move':1.5}"),
+          .token = ADMIN_TOKEN);
+    visit(204, "DELETE", "/lists/at", .token = ADMIN_TOKEN);
+    for (const char *const *each =
+             LIST("/lists", "/lists/de", "/lists/at/history", "/prices", "/prices/table", "/batches",
+                  "/batches/b/changes", "/changes", "/products/42/price/history", "/status", "/healthz",
+                  "/readyz", "/metrics", "/openapi.json");
          *each; each++)
         visit(200, "GET", *each);
 

@@ -51,7 +51,8 @@ TEST(the_operations_are_the_routes_with_their_parameters_bodies_and_access) {
     static const char *const security[] = {[ACCESS_ANYONE] = "[]",
                                            [ACCESS_PRICES] = "[{},{\"token\":[]}]",
                                            [ACCESS_READ] = "[{\"token\":[\"read\"]}]",
-                                           [ACCESS_WRITE] = "[{\"token\":[\"write\"]}]"};
+                                           [ACCESS_WRITE] = "[{\"token\":[\"write\"]}]",
+                                           [ACCESS_ADMIN] = "[{\"token\":[\"admin\"]}]"};
     const cJSON *root = document();
     int unmatched = 0;
     for (const cJSON *path = child(root, "paths")->child; path; path = path->next)

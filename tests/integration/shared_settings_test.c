@@ -56,16 +56,16 @@ TEST(a_list_has_one_currency_on_every_instance) {
     expect_no_start(instance_new(s.db, s.cache, LIST("PRICED_LISTS=de:USD")),
                     "the list de is in USD here, but in EUR");
     expect_no_start(instance_new(s.db, s.cache, LIST("PRICED_CURRENCY=EUR")), "PRICED_CURRENCY");
-    instance_start(s.db, s.cache, LIST("PRICED_LISTS=us:USD")); // Lists may come and go.
+    instance_start(s.db, s.cache, LIST("PRICED_LISTS=us:USD")); // Lists may be added.
     price_set(s.a, "42", "10");
 }
 
-TEST(a_currency_can_change_after_a_crash_and_an_instance_that_returns_gives_way) {
+TEST(a_currency_can_change_after_a_crash_and_an_instance_that_returns_follows) {
     struct stack s = stack_start(1, LIST("PRICED_LISTS=de:EUR"));
     instance_freeze(s.a);
     struct instance *new = instance_start(s.db, s.cache, LIST("PRICED_LISTS=de:USD"));
     instance_thaw(s.a);
-    expect_refused(s.a, "PRICED_LISTS");
+    eventually(g_strcmp0(reply_text(api(s.a, "GET", "/lists/de"), "/currency"), "USD") == 0);
     expect_field(api(new, "PUT", "/products/42/price?list=de", .body = price_body("10")), "/currency", "USD");
 }
 

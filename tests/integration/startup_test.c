@@ -103,7 +103,7 @@ TEST(a_bad_setting_stops_the_start_and_is_named) {
         {"--lsiten=127.0.0.1:1", "--lsiten"},
         {"PRICED_CURRENCY=RMB", "RMB"},
         {"PRICED_LISTS=de", "PRICED_LISTS"},
-        {"PRICED_TOKENS=ann:admin:0123456789abcdef0123", "PRICED_TOKENS"},
+        {"PRICED_TOKENS=ann:owner:0123456789abcdef0123", "PRICED_TOKENS"},
         {"PRICED_LOG_LEVEL=loud", "PRICED_LOG_LEVEL"},
     };
     struct db *db = db_shared();

@@ -43,7 +43,7 @@ TEST(a_key_keeps_its_list_and_id_apart) {
 }
 
 TEST(lists_are_read_with_their_currencies) {
-    g_autofree struct price_lists *lists = price_lists_parse("", "de:eur, us:USD", NULL);
+    g_autoptr(price_lists_ref) lists = price_lists_parse("", "de:eur, us:USD", NULL);
     assert_null(price_lists_find(lists, "default")->currency);
     assert_ptr_equal(price_lists_find(lists, "de")->currency, CURRENCY("EUR"));
     assert_ptr_equal(price_lists_find(lists, "us")->currency, CURRENCY("USD"));
@@ -220,9 +220,12 @@ TEST(a_guard_passes_a_sale_that_is_kept_or_cut_short) {
 }
 
 TEST(the_worst_move_sorts_first) {
-    const struct guard_result sorted[] = {
-        {GUARD_OTHER_CURRENCY, GUARD_REGULAR, 5, 5}, {GUARD_ZERO, GUARD_REGULAR, 9, 0}, {GUARD_ZERO, GUARD_SALE, 5, 0},
-        {GUARD_TOO_FAR, GUARD_REGULAR, 100, 1}, {GUARD_TOO_FAR, GUARD_REGULAR, 1000, 99000}, {GUARD_PASSED}};
+    const struct guard_result sorted[] = {{GUARD_OTHER_CURRENCY, GUARD_REGULAR, 5, 5},
+                                          {GUARD_ZERO, GUARD_REGULAR, 9, 0},
+                                          {GUARD_ZERO, GUARD_SALE, 5, 0},
+                                          {GUARD_TOO_FAR, GUARD_REGULAR, 100, 1},
+                                          {GUARD_TOO_FAR, GUARD_REGULAR, 1000, 99000},
+                                          {GUARD_PASSED}};
     for (size_t i = 1; i < G_N_ELEMENTS(sorted); i++)
         expect(guard_compare(&sorted[i - 1], &sorted[i]) < 0 &&
                guard_compare(&sorted[i], &sorted[i - 1]) > 0);

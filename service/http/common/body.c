@@ -112,7 +112,7 @@ void body_edit(struct request *request, const cJSON *object, bool is_item, struc
                                         "keep",          "currency",   NULL};
     const cJSON *values[G_N_ELEMENTS(names)] = {0};
     size_t first = is_item ? PRODUCT_ID : PRICE;
-    *edit = (struct edit){.kind = EDIT_SET, .key = request->key, .list_currency = request->list->currency};
+    *edit = (struct edit){.kind = EDIT_SET, .key = request->key};
     if (!body_members(object, names + first, values + first, faults, where))
         return;
     const char *id_fault = is_item ? body_key(request, values[PRODUCT_ID], &edit->key) : NULL;

@@ -82,7 +82,7 @@ bool paging_reply_failure(struct request *request, enum db_call_result result, c
                       "The batches in the history are still being counted; try again.");
     else if (page->no_batch)
         problem_reply(request, PROBLEM_NO_BATCH, "The history has no change of batch \"%s\"%s.",
-                      request->segment, page->list ? " in this list" : "");
+                      request->segment, page->lists ? " in these lists" : "");
     else if (page->gone)
         problem_reply(request, PROBLEM_CURSOR_GONE,
                       "The history at this cursor was pruned, or replaced by a restore. Start again with GET "
@@ -110,7 +110,7 @@ void paging_start(struct request *request, bool (*parse_after)(const char *text,
                                            .origin = request->worker->loop,
                                            .run = run,
                                            .done = on_page},
-                                  .page = {.list = request->list->name},
+                                  .page = {.list = request->list_name, .lists = access_lists(request)},
                                   .body = g_string_new(NULL)};
     if (request->params[PARAM_AFTER] && !parse_after(request->params[PARAM_AFTER], query)) {
         paging_refuse_after(request);

@@ -136,6 +136,11 @@ static void describe_rejection(const struct edit *edit, struct faults *faults, c
         faults_add(
             faults, PROBLEM_INVALID_SCHEDULE, where, "scheduled",
             "A scheduled price must start in the future; to change the price now, give \"regular_price\".");
+    else if (edit->outcome == EDIT_WRONG_CURRENCY)
+        faults_add(faults, PROBLEM_WRONG_CURRENCY, where, "currency", "The list is in %s, not in %s.",
+                   edit->list_currency->code, edit->after.currency->code);
+    else if (edit->outcome == EDIT_UNKNOWN_LIST)
+        faults_add(faults, PROBLEM_UNKNOWN_LIST, where, NULL, "The list has just been deleted.");
     else if (edit->outcome == EDIT_MOVE_TOO_LARGE)
         describe_move(edit, faults, where);
     else
@@ -239,7 +244,7 @@ struct pending_write *pending_write_new(struct request *request, size_t count, w
 void pending_write_submit(struct pending_write *pending) {
     struct request *request = pending->request;
     struct write *write = &pending->write;
-    if (!take_write_params(request, write) || !take_idempotency_key(request, request->list->name, write))
+    if (!take_write_params(request, write) || !take_idempotency_key(request, request->list_name, write))
         return;
     for (size_t i = 0; i < write->count && api_of(request)->coherence->older_instance; i++)
         if (edit_needs_new_format(&write->edits[i]) &&

@@ -1,4 +1,5 @@
-/* GET /batches and GET /batches/{batch}/changes. Like a revert, they cover every list unless one is named. */
+/* GET /batches and GET /batches/{batch}/changes. Like a revert, they cover every list of the
+ * caller's unless one is named. */
 #include "base/text.h"
 #include "base/util.h"
 #include "http/common/paging.h"
@@ -29,7 +30,6 @@ static void add_batch(void *body, const struct batch_summary *batch) {
 static enum db_result read_batches(struct db_call *call, struct db *db) {
     struct paged_query *query = CONTAINER_OF(call, struct paged_query, call);
     struct page *page = &query->page;
-    page->list = query->request->params[PARAM_LIST];
     page->on_batch = add_batch;
     page->context = g_string_append(query->body, "{\"batches\":[");
     enum db_result result = pages_read_batches(db, page);
@@ -40,7 +40,6 @@ static enum db_result read_batches(struct db_call *call, struct db *db) {
 static enum db_result read_changes(struct db_call *call, struct db *db) {
     struct paged_query *query = CONTAINER_OF(call, struct paged_query, call);
     struct page *page = &query->page;
-    page->list = query->request->params[PARAM_LIST];
     page->on_change = paging_add_change;
     page->context = g_string_append(query->body, CHANGES_OPENING);
     enum db_result result = pages_read_batch_changes(db, page, query->request->segment);

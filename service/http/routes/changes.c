@@ -14,7 +14,7 @@ enum {
 };
 
 struct page_request {
-    const struct price_list *list;
+    char list[LIST_NAME_MAX + 1];
     struct cursor cursor;
     unsigned limit;
     bool from_now;
@@ -59,7 +59,7 @@ static bool is_due(const struct long_poll *poll) {
 }
 
 static bool asks_the_same(const struct page_request *a, const struct page_request *b) {
-    return a->list == b->list && memcmp(&a->cursor, &b->cursor, sizeof a->cursor) == 0 &&
+    return strcmp(a->list, b->list) == 0 && memcmp(&a->cursor, &b->cursor, sizeof a->cursor) == 0 &&
            a->limit == b->limit && a->from_now == b->from_now;
 }
 
@@ -92,7 +92,7 @@ static void query_next(struct feed *feed) {
 static enum db_result read_page(struct db_call *call, struct db *db) {
     struct feed *feed = CONTAINER_OF(call, struct feed, call);
     struct page *page = &feed->page;
-    *page = (struct page){.list = feed->asked.list->name,
+    *page = (struct page){.list = feed->asked.list,
                           .limit = feed->asked.limit,
                           .cursor = feed->asked.cursor,
                           .on_change = paging_add_change,
@@ -104,7 +104,8 @@ static enum db_result read_page(struct db_call *call, struct db *db) {
 
 static void take_page(struct feed *feed, struct long_poll *poll, size_t *copied) {
     const struct page *page = &feed->page;
-    if (paging_reply_failure(poll->request, feed->call.result, page)) {
+    /* The token may have been withdrawn, or the list deleted, while the poll waited. */
+    if (!access_check(poll->request) || paging_reply_failure(poll->request, feed->call.result, page)) {
         g_queue_unlink(&feed->polls, &poll->link);
     } else if (page->count == 0) {
         poll->asked.cursor = page->cursor;
@@ -139,7 +140,7 @@ static void on_page(struct db_call *call) {
  * knows each list's last revision, so a confirmed cursor skips other lists' changes without a query. */
 static void watch_list(const struct floors *floors, struct position position, struct long_poll *poll) {
     struct cursor *cursor = &poll->asked.cursor;
-    poll->list_revision = floors_list_revision(floors, poll->asked.list->name);
+    poll->list_revision = floors_list_revision(floors, poll->asked.list);
     if (poll->has_queried && !cursor->seen_nonce && poll->list_revision <= cursor->revision &&
         cursor->revision < position.revision)
         *cursor = (struct cursor){.revision = position.revision, .nonce = position.nonce};
@@ -179,7 +180,8 @@ static bool make_room(struct feed *feed) {
 
 static bool read_page_request(struct request *request, struct page_request *asked) {
     const char *after = request->params[PARAM_AFTER];
-    *asked = (struct page_request){.list = request->list, .from_now = g_strcmp0(after, "now") == 0};
+    *asked = (struct page_request){.from_now = g_strcmp0(after, "now") == 0};
+    g_strlcpy(asked->list, request->list_name, sizeof asked->list);
     if (after && !asked->from_now && !paging_take_cursor(&after, '\0', &asked->cursor))
         return paging_refuse_after(request);
     return paging_limit(request, &asked->limit);
@@ -200,7 +202,7 @@ void handle_changes(struct request *request) {
     *poll = (struct long_poll){.request = request,
                                .asked = asked,
                                .gives_up_at = clock_ms() + (int64_t)wait * 1000,
-                               .list_revision = floors_list_revision(feed->floors, asked.list->name),
+                               .list_revision = floors_list_revision(feed->floors, asked.list),
                                .turn = feed->turns};
     request_park(request);
     if (feed->polls.length == 0)

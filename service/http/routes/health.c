@@ -59,15 +59,6 @@ static void render_instances(GString *body, struct coherence *coherence) {
     }
 }
 
-static void render_lists(GString *body, const struct price_lists *lists) {
-    for (const struct price_list *list = lists->items; list < lists->items + lists->count; list++) {
-        render_comma(body);
-        g_string_append_printf(body, "{\"name\":\"%s\",\"currency\":", list->name);
-        render_text(body, list->currency ? list->currency->code : NULL);
-        g_string_append_c(body, '}');
-    }
-}
-
 static void render_store(GString *body, const char *name, bool up, const char *cause) {
     g_string_append_printf(body, "\"%s\":{\"up\":%s", name, json_bool(up));
     if (cause) {
@@ -92,9 +83,8 @@ void handle_status(struct request *request) {
     render_store(body, "mysql", mysql_up, mysql_up ? NULL : mysql_cause);
     g_autofree char *redis_cause = notice_get(&api->coherence->redis_problem);
     render_store(body, "redis", api->coherence->redis_up, redis_cause);
-    TEXT_APPEND(body, "\"lists\":[");
-    render_lists(body, request->worker->server->lists);
-    TEXT_APPEND(body, "],\"instances\":[");
+    render_lists(body, request);
+    TEXT_APPEND(body, ",\"instances\":[");
     render_instances(body, api->coherence);
     request_reply_json(request, 200, g_string_append(body, "]}"));
 }

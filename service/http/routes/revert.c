@@ -56,17 +56,17 @@ static void on_reverted(struct series *series) {
         reply_done(request, revert);
     else if (revert->is_sale)
         problem_reply(request, PROBLEM_NO_SALE,
-                      "No product of list \"%s\" has the sale \"%s\". It may have ended.", revert->walk.list,
+                      "No product of list \"%s\" has the sale \"%s\". It may have ended.", request->list_name,
                       revert->walk.name);
     else
         problem_reply(
             request, PROBLEM_NO_BATCH,
             "The history has no change of batch \"%s\"%s. A batch that changed nothing leaves none.",
-            revert->walk.name, revert->walk.list ? " in this list" : "");
+            revert->walk.name, revert->walk.lists ? " in these lists" : "");
 }
 
 /* NULL if the request is answered. */
-static struct revert *prepare(struct request *request, const char *what, int longest_name, const char *list) {
+static struct revert *prepare(struct request *request, const char *what, int longest_name) {
     if (!text_is_name(request->segment, (size_t)longest_name)) {
         problem_reply(request, PROBLEM_BAD_REQUEST,
                       "A %s is named with 1 to %d letters, digits, dots, dashes or underscores.", what,
@@ -77,24 +77,24 @@ static struct revert *prepare(struct request *request, const char *what, int lon
     prepare_series(request, &revert->series, on_reverted);
     revert->context = request;
     revert->walk.name = request->segment;
-    revert->walk.list = list;
+    revert->walk.lists = access_lists(request);
+    g_autofree char *lists = revert->walk.lists ? g_strjoinv("+", (char **)revert->walk.lists) : NULL;
     if (refuse_conditions(request) || !param_bool(request, PARAM_MISTAKE, &revert->is_mistake) ||
         !take_write_params(request, &revert->series.write) ||
-        !take_idempotency_key(request, list, &revert->series.write))
+        !take_idempotency_key(request, lists, &revert->series.write))
         return NULL;
     request_park(request);
     return revert;
 }
 
 void handle_revert(struct request *request) {
-    struct revert *revert =
-        prepare(request, "batch to revert", REVERTIBLE_NAME_MAX, request->params[PARAM_LIST]);
+    struct revert *revert = prepare(request, "batch to revert", REVERTIBLE_NAME_MAX);
     if (revert)
         revert_batch(revert);
 }
 
 void handle_cancel_sale(struct request *request) {
-    struct revert *revert = prepare(request, "sale", SALE_NAME_MAX, request->list->name);
+    struct revert *revert = prepare(request, "sale", SALE_NAME_MAX);
     if (revert)
         revert_cancel_sale(revert);
 }

@@ -26,11 +26,19 @@ void handle_listing(struct request *request);
 void handle_table(struct request *request);
 void handle_history(struct request *request);
 void handle_changes(struct request *request);
+void handle_lists(struct request *request);
+void handle_get_list(struct request *request);
+void handle_put_list(struct request *request);
+void handle_delete_list(struct request *request);
+void handle_list_history(struct request *request);
 void handle_health(struct request *request);
 void handle_ready(struct request *request);
 void handle_metrics(struct request *request);
 void handle_status(struct request *request);
 void handle_openapi(struct request *request);
+
+/* "lists":[...], with those that the caller may see. */
+void render_lists(GString *body, const struct request *request);
 
 /* A worker's state for /changes. Free it once the loop has stopped and the query pool is gone. */
 struct feed *feed_new(const struct worker_context *worker, const struct api *api);

@@ -1,23 +1,34 @@
-/* Who may do what. Every decision about access is made here. */
+/* Who may do what. Every decision about access is made here, from the request's row in the table of routes.
+ */
 #pragma once
 
-#include "http/server/request.h"
-
-enum { TOKEN_NAME_MAX = 64 };
-
-struct caller {
-    char name[TOKEN_NAME_MAX + 1]; /* goes into the history */
-    enum access access;
-};
-
-/* Parses PRICED_TOKENS. Free with g_free(). */
-struct tokens *tokens_parse(const char *text, GError **error);
+#include "http/server/policy.h"
+#include "http/server/tokens.h"
 
 /* Without tokens, only a loopback address may be listened on. */
 bool access_allows_listening(const struct tokens *tokens, const char *address, GError **error);
 
-/* False, and the request is answered, unless the caller has this access. */
+/* Each of the next four answers the request if it returns false. */
+
+/* The part of the decision that needs no lists, so that it can come before the body is read. */
+bool access_check_role(struct request *request);
+
+/* The rest, by the lists and the tokens as they are now. Sets `list`. A request that has waited may call it
+ * again before it answers. */
+bool access_check(struct request *request);
+
+/* For a request that asks for more than its route does, such as a price's future. */
 bool access_require(struct request *request, enum access access);
+
+/* For a request that names another list than its own. */
+bool access_require_list(struct request *request, const char *name);
+
+/* Whether the caller's token is for this list. */
+bool access_covers(const struct request *request, const char *name);
+
+/* The lists that a SCOPE_EACH_LIST route keeps to, up to a NULL: that of ?list=, or else the token's. NULL
+ * for all. */
+const char *const *access_lists(struct request *request);
 
 /* True if the request offers no credential at all, not even a wrong one. */
 bool access_is_anonymous(const struct request *request);

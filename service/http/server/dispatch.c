@@ -151,14 +151,19 @@ static enum MHD_Result take_param(void *context, enum MHD_ValueKind kind, const 
     return request->response ? MHD_NO : MHD_YES;
 }
 
+static bool name_list(struct request *request, const char *name) {
+    request->list_name = name;
+    return text_is_name(name, LIST_NAME_MAX) ||
+           problem_reply(request, PROBLEM_UNKNOWN_LIST,
+                         "\"%.64s\" cannot be a list: a name has 1 to %d letters, digits, dots, dashes or "
+                         "underscores.",
+                         name, LIST_NAME_MAX);
+}
+
 static bool choose_list(struct request *request) {
-    const struct price_lists *lists = request->worker->server->lists;
     const char *name = request->params[PARAM_LIST];
-    request->list = name ? price_lists_find(lists, name) : lists->items;
-    if (!request->list)
-        problem_reply(request, PROBLEM_UNKNOWN_LIST,
-                      "There is no list \"%.64s\"; lists are set in PRICED_LISTS.", name);
-    return request->list != NULL;
+    request->list_name = request->route->scope == SCOPE_ONE_LIST ? DEFAULT_LIST : NULL;
+    return !name || name_list(request, name);
 }
 
 static void take_segment(struct request *request, const char *start, const char *end) {
@@ -169,15 +174,16 @@ static void take_segment(struct request *request, const char *start, const char 
         text = request->segment = decode(request, start, end);
         length = text ? strlen(text) : 0;
     }
-    const struct price_list *list = request->list;
+    const char *list = request->list_name;
     if (!text)
         problem_reply(request, is_id ? PROBLEM_BAD_PRODUCT_ID : PROBLEM_BAD_REQUEST,
                       "The path has %%00 or a broken percent escape; write a percent sign as %%25.");
-    else if (is_id &&
-             key_make_checked(&request->key, request->key_text, list->name, strlen(list->name), text, length))
+    else if (is_id && key_make_checked(&request->key, request->key_text, list, strlen(list), text, length))
         request->segment = key_id(request->key);
     else if (is_id)
         problem_reply(request, PROBLEM_BAD_PRODUCT_ID, "A product id %s.", product_id_fault(text, length));
+    else if (request->route->scope == SCOPE_PATH_LIST)
+        name_list(request, text);
 }
 
 static void find_route(struct request *request) {
@@ -188,7 +194,7 @@ static void find_route(struct request *request) {
         if (strcmp(route->method, method) != 0 || !path_matches(route->path, request->path, &start, &end))
             continue;
         request->route = route;
-        if (access_require(request, route->access))
+        if (access_check_role(request))
             MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, take_param, request);
         if (!request->response && choose_list(request) && start)
             take_segment(request, start, end);
@@ -210,7 +216,7 @@ bool dispatch(struct request *request) {
     if (!request->response && length > request->route->most_body_bytes)
         refuse_body_size(request);
     if (!request->response && request->route->streams_body)
-        request->route->handle(request);
+        request->worker->server->admit(request);
     /* A client that is still sending may miss the response if we close, so a modest body is read first. */
     return !request->response || length <= MOST_BYTES_DISCARDED;
 }

@@ -9,7 +9,7 @@ enum { MOST_BYTES_DISCARDED = 2 << 20 };
  * head. */
 enum { CONNECTION_BYTES = 20 << 10 };
 
-/* Fills in the headers, route, parameters, list, key and caller, or answers with a refusal. False if it
+/* Fills in the headers, route, parameters, list's name and key, or answers with a refusal. False if it
  * refused, and the body is too large or too ambiguous to read and discard: the connection must then close. */
 bool dispatch(struct request *request);
 

@@ -16,11 +16,14 @@
     X(NO_PRICE, 404, "price_not_found", "The product has no price") \
     X(NO_BATCH, 404, "batch_not_found", "There is no such batch") \
     X(NO_SALE, 404, "sale_not_found", "There is no such sale") \
+    X(NO_LIST, 404, "list_not_found", "There is no such price list") \
     X(NO_ROUTE, 404, "route_not_found", "There is no such route") \
     X(METHOD_NOT_ALLOWED, 405, "method_not_allowed", "The route does not take this method") \
     X(SALE_RUNNING, 409, "sale_running", "A sale is running") \
     X(SALES_IN_OLD_CURRENCY, 409, "sales_in_old_currency", "The sales are in another currency") \
     X(UPGRADE_UNFINISHED, 409, "upgrade_unfinished", "An instance of an earlier release is running") \
+    X(LIST_NOT_EMPTY, 409, "list_not_empty", "The list has prices") \
+    X(LIST_IN_USE, 409, "list_in_use", "The list is needed as it is") \
     X(CURSOR_GONE, 410, "cursor_gone", "The cursor's past is gone") \
     X(HISTORY_PRUNED, 410, "history_pruned", "The history of that time is gone") \
     X(BATCH_PRUNED, 410, "batch_pruned", "The batch's history is no longer whole") \
@@ -32,6 +35,8 @@
     X(TOO_MANY_DECIMALS, 422, "too_many_decimals", "An amount has more decimals than its currency") \
     X(UNKNOWN_CURRENCY, 422, "unknown_currency", "The currency is not in ISO 4217") \
     X(CURRENCY_REQUIRED, 422, "currency_required", "A new price needs a currency") \
+    X(WRONG_CURRENCY, 422, "wrong_currency", "The currency is not the list's") \
+    X(INVALID_FALLBACK, 422, "invalid_fallback", "The list cannot have this fallback") \
     X(INVALID_SALE, 422, "invalid_sale", "A sale is not valid") \
     X(INVALID_SCHEDULE, 422, "invalid_schedule", "A scheduled price is not valid") \
     X(MOVE_TOO_LARGE, 422, "price_move_too_large", "A price would move too far") \

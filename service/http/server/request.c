@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "http/server/policy.h"
 
 #include <microhttpd.h>
 #include <string.h>
@@ -104,5 +105,6 @@ void request_clear(struct request *request) {
         g_string_free(request->body, TRUE);
     if (request->texts)
         g_string_chunk_free(request->texts);
+    policy_release(request->policy);
     memset(request, 0, offsetof(struct request, key_text));
 }

@@ -51,10 +51,13 @@ struct request {
     const struct route *route;
     const char *headers[HEADER_COUNT], *params[PARAM_COUNT]; /* NULL when absent; params are decoded */
     const char *segment;                                     /* the decoded {...} of the route */
-    const struct price_list *list;
-    struct key key;              /* on a route with {id} */
-    const struct caller *caller; /* set by access_require() */
-    GString *body;               /* NULL when empty */
+    const char *list_name;                                   /* the one list that it is about, or NULL */
+    const char *only_list[2];
+    struct policy *policy;
+    const struct price_list *list; /* that list, if it exists; set by access_check() */
+    struct key key;                /* on a route with {id} */
+    const struct caller *caller;   /* set once a token has been needed */
+    GString *body;                 /* NULL when empty */
 
     struct body_stream *stream; /* in place of `body`, on a route that streams it */
 

@@ -81,7 +81,7 @@ static bool read_tls(struct server_context *context, GError **error) {
 struct server *server_new(struct server_context *context, GError **error) {
     struct server *server = g_new(struct server, 1);
     *server = (struct server){.socket = -1, .context = context, .workers = g_ptr_array_new()};
-    if (!access_allows_listening(context->tokens, context->settings->listen, error) ||
+    if (!access_allows_listening(context->tokens.current, context->settings->listen, error) ||
         !read_tls(context, error))
         g_clear_pointer(&server, server_free);
     return server;

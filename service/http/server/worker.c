@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "http/server/body_stream.h"
 #include "http/server/dispatch.h"
+#include "http/server/policy.h"
 #include "http/server/problem.h"
 
 #include <microhttpd.h>
@@ -28,6 +29,7 @@ struct client {
 
 struct worker {
     struct worker_context context;
+    struct policy *policy;
     struct MHD_Daemon *daemon;
     struct event *ready, *timeout_check;
     GQueue clients; /* the one that has gone longest without finishing a request is first */
@@ -131,7 +133,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     if (!request->response && request->stream)
         body_stream_write(request->stream, NULL, size);
     else if (!request->response)
-        request->route->handle(request);
+        worker->context.server->admit(request);
     return request->response ? send_response(worker, client) : MHD_YES;
 }
 
@@ -295,7 +297,7 @@ struct worker *worker_start(struct server_context *server) {
         return NULL;
     }
     struct loop *loop = loop_new();
-    worker->context = (struct worker_context){.server = server, .loop = loop};
+    worker->context = (struct worker_context){.server = server, .loop = loop, .policy = &worker->policy};
     worker->context.state = server->state_new(&worker->context, server->state_argument);
     int epoll = MHD_get_daemon_info(worker->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     worker->ready = event_new(loop_base(loop), epoll, EV_READ | EV_PERSIST, run_daemon, worker);
@@ -326,6 +328,7 @@ void worker_stop(struct worker *worker) {
 
 void worker_free(struct worker *worker) {
     worker->context.server->state_free(worker->context.state);
+    policy_release(worker->policy);
     loop_free(worker->context.loop);
     g_free(worker);
 }

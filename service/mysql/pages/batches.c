@@ -8,15 +8,17 @@
 
 enum { MOST_COUNTING_MS = 3000 };
 
-static void append_list_condition(GString *sql, const char *table, const char *list) {
-    if (!list)
+static void append_list_condition(GString *sql, const char *table, const char *const *lists) {
+    if (!lists)
         return;
-    g_string_append_printf(sql, " AND %s.price_list = ", table);
-    sql_append_text(sql, list);
+    g_string_append_printf(sql, " AND %s.price_list IN ", table);
+    for (const char *const *list = lists; *list; list++)
+        sql_append_text(g_string_append_c(sql, list == lists ? '(' : ','), *list);
+    g_string_append_c(sql, ')');
 }
 
 static void append_page_end(GString *sql, const char *table, const struct page *page) {
-    append_list_condition(sql, table, page->list);
+    append_list_condition(sql, table, page->lists);
     g_string_append_printf(sql, " AND %s.revision < %" PRIu64 " ORDER BY %s.revision DESC LIMIT %u", table,
                            page->cursor.nonce ? page->cursor.revision : REVISION_LIMIT, table,
                            page->limit + 1);
@@ -37,10 +39,10 @@ static void take_batch(void *context, const struct db_row *row) {
                                                           .changes = sql_number(row, CHANGES)});
 }
 
-/* A batch stands at the row of its first list, or of the list that was asked for. */
+/* A batch stands at the row of its first list, among those that were asked for. */
 static enum db_result read_summary(struct db *db, struct page *page) {
     g_autoptr(GString) parts = g_string_new("FROM price_batches p WHERE p.batch = b.batch");
-    append_list_condition(parts, "p", page->list);
+    append_list_condition(parts, "p", page->lists);
     g_autoptr(GString) sql = g_string_new(NULL);
     g_string_printf(
         sql,
@@ -50,7 +52,7 @@ static enum db_result read_summary(struct db *db, struct page *page) {
         "FROM price_batches b FORCE INDEX (%s) JOIN price_changes c ON c.revision = b.revision "
         "WHERE b.batch <> '' AND b.revision = (SELECT MIN(p.revision) %s) "
         "AND (SELECT COUNT(*) FROM price_pruned_batches p WHERE p.batch = b.batch) = 0",
-        parts->str, parts->str, page->list ? "by_list" : "by_revision", parts->str);
+        parts->str, parts->str, page->lists ? "by_list" : "by_revision", parts->str);
     append_page_end(sql, "b", page);
     return page_query_run(db, sql->str, &(struct page_query){.page = page, .on_row = take_batch});
 }
