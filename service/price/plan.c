@@ -144,6 +144,15 @@ struct price price_with_lows(struct price price, const struct lows *lows, GStrin
     return price;
 }
 
+struct price price_follow(const struct price *before, struct price after, GStringChunk *texts) {
+    if (!before->plan[price_plan_length(before)] && !after.plan[price_plan_length(&after)])
+        return after;
+    struct price_plan old;
+    price_plan_parse(before->plan, &old);
+    price_note_charges(&after, after.updated_at, &old.lows);
+    return price_with_lows(after, &old.lows, texts);
+}
+
 bool sale_is_never_charged(const struct sale *sale, money regular, const struct schedule *schedule,
                            int64_t now) {
     int64_t from = MAX(sale->starts_at, now);

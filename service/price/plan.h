@@ -56,6 +56,10 @@ void price_note_charges(const struct price *price, int64_t until, struct lows *l
 /* The price, or absence of one, with other lows. */
 struct price price_with_lows(struct price price, const struct lows *lows, GStringChunk *texts);
 
+/* `after`, which replaces `before` at its `updated_at`, with the lows carried on. The boundaries of `before`
+ * up to then must have been applied. */
+struct price price_follow(const struct price *before, struct price after, GStringChunk *texts);
+
 /* How many of its sales that have not ended are never below the regular price from `now` on. */
 unsigned price_count_sales_never_charged(const struct price *price, int64_t now);
 bool sale_is_never_charged(const struct sale *sale, money regular, const struct schedule *schedule,

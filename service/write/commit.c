@@ -104,14 +104,8 @@ static int64_t time_of_change(const struct write_txn *txn, const struct write_tx
 /* Logs `after` as of now, with the product's lows carried on. */
 static void log_change(struct write_txn *txn, struct write_txn_row *row, struct price after,
                        struct change_author author) {
-    struct price_plan old;
-    price_plan_parse(row->state.plan, &old);
     after.updated_at = time_of_change(txn, row);
-    if (old.lows.days)
-        price_note_charges(&after, after.updated_at, &old.lows);
-    if (old.lows.days || after.plan[price_plan_length(&after)])
-        after = price_with_lows(after, &old.lows, txn->texts);
-    write_txn_log(txn, row, after, author);
+    write_txn_log(txn, row, price_follow(&row->state, after, txn->texts), author);
 }
 
 /* Each boundary that has passed is a change of its own, at its own time. */

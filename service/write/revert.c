@@ -121,7 +121,7 @@ static enum db_result read_sale(struct series *series, struct db *db) {
 }
 
 /* The idempotency record keeps the batch's last revision, so a retry leaves alone what was added under the
- * same name since. */
+ * same name since. For a sale any number will do. */
 static enum db_result prepare(struct series *series, struct db *db) {
     struct revert *revert = revert_of(series);
     struct idempotency_record *record = &revert->record;
@@ -129,7 +129,7 @@ static enum db_result prepare(struct series *series, struct db *db) {
     if (result == DB_OK && revert->idempotent) {
         *record = (struct idempotency_record){.key_hash = series->write.key_hash,
                                               .request_hash = series->write.request_hash,
-                                              .head = revert->walk.last};
+                                              .head = revert->is_sale ? 1 : revert->walk.last};
         result = idempotency_claim(db, record, revert->texts);
         revert->walk.last = record->head;
     }

@@ -1,20 +1,7 @@
 // Sales, which are worked out when a price is read.
-#include "support/catalogue.h"
-
-#include "base/clock.h"
-#include "base/text.h"
+#include "support/plans.h"
 
 enum { PHASE_MS = 3000 };
-
-static const char *time_text(int64_t unix_ms) {
-    GString *text = g_string_new(NULL);
-    text_append_time(text, unix_ms);
-    return scope_own(g_string_free(text, FALSE), g_free);
-}
-
-static struct reply *put(const struct instance *instance, const char *id, const char *body) {
-    return api(instance, "PUT", price_path(id), .body = json_fmt("%s", body));
-}
 
 struct watch {
     int64_t starts_at, ends_at;
@@ -55,10 +42,11 @@ TEST(a_sale_starts_and_ends_on_time_on_every_instance_with_no_load) {
     struct stack s = stack_start(2, NULL);
     int64_t now = clock_wall_ms();
     struct watch watch = {.starts_at = now + PHASE_MS, .ends_at = now + PHASE_MS + PHASE_MS};
-    expect_status(put(s.a, "42",
-                      fmt("{'regular_price':'99','sales':[{'price':'79','starts_at':'%s','ends_at':'%s'}]}",
-                          time_text(watch.starts_at), time_text(watch.ends_at))),
-                  201);
+    expect_status(
+        plan_put(s.a, "42",
+                 fmt("{'regular_price':'99','sales':[{'price':'79','starts_at':'%s','ends_at':'%s'}]}",
+                     time_text(watch.starts_at), time_text(watch.ends_at))),
+        201);
     eventually(g_str_equal(reply_source(price_get(s.a, "42")), "memory"));
     eventually(g_str_equal(reply_source(price_get(s.b, "42")), "memory"));
     int64_t head = db_number(s.db, "SELECT head FROM prices_revision");
@@ -83,27 +71,29 @@ TEST(a_sale_starts_and_ends_on_time_on_every_instance_with_no_load) {
 TEST(reading_and_writing_back_cannot_make_a_discount_permanent) {
     struct stack s = stack_any();
     const char *id = unique_id();
-    put(s.a, id, "{'regular_price':'99','sales':[{'price':'79'}]}");
+    plan_put(s.a, id, "{'regular_price':'99','sales':[{'price':'79'}]}");
     expect_problem(price_put(s.b, id, "79"), 409, "sale_running");
     struct reply *bulk = catalogue_patch(s.b, "", fmt("{'product_id':'%s','price':'79'}", id));
     expect_field(expect_problem(bulk, 409, "sale_running"), "/errors/0/pointer", "/prices/0/price");
-    expect_field(expect_price(put(s.a, id, "{'regular_price':'89'}"), "79.00"), "/regular_price", "89.00");
-    expect_price(put(s.a, id, "{'regular_price':'69'}"), "69.00");
-    expect_price(put(s.a, id, "{'regular_price':'99','sales':[]}"), "99.00");
+    expect_field(expect_price(plan_put(s.a, id, "{'regular_price':'89'}"), "79.00"), "/regular_price",
+                 "89.00");
+    expect_price(plan_put(s.a, id, "{'regular_price':'69'}"), "69.00");
+    expect_price(plan_put(s.a, id, "{'regular_price':'99','sales':[]}"), "99.00");
     expect_price(price_put(s.b, id, "79"), "79.00");
 }
 
 TEST(future_sales_are_kept_by_other_writes_and_hidden_from_the_public) {
     struct stack s = stack_any();
     const char *id = unique_id();
-    put(s.a, id, "{'regular_price':'99','sales':[{'price':'79','starts_at':'2999-01-01T08:00:00+08:00'}]}");
+    plan_put(s.a, id,
+             "{'regular_price':'99','sales':[{'price':'79','starts_at':'2999-01-01T08:00:00+08:00'}]}");
     expect_price(price_put(s.a, id, "98"), "98.00");
     expect_field(price_get(s.b, id), "/sales", NULL);
     const char *path = fmt("%s?sales=true", price_path(id));
     expect_status(api(s.b, "GET", path, .token = NO_TOKEN), 401);
     expect_field(api(s.b, "GET", path), "/sales",
                  json_fmt("[{'price':'79.00','starts_at':'2999-01-01T00:00:00.000Z','ends_at':null}]"));
-    expect_problem(put(s.a, id, "{'price':'12','currency':'USD'}"), 409, "sales_in_old_currency");
+    expect_problem(plan_put(s.a, id, "{'price':'12','currency':'USD'}"), 409, "sales_in_old_currency");
 }
 
 TEST(sales_that_overlap_or_lack_an_offset_are_refused) {
@@ -115,19 +105,95 @@ TEST(sales_that_overlap_or_lack_an_offset_are_refused) {
         "{'price':1,'starts_at':'2999-01-01T00:00:00Z','ends_at':'2999-01-01T01:00:00+01:00'}",
         "{'ends_at':'2999-01-01T00:00:00Z'}");
     for (; *bad; bad++)
-        expect_problem(put(s.a, id, fmt("{'regular_price':9,'sales':[%s]}", *bad)), 422, "invalid_sale");
-    expect_problem(put(s.a, id, "{'regular_price':9,'sales':[{'price':'1.001'}]}"), 422, "too_many_decimals");
-    expect_status(put(s.a, id,
-                      "{'regular_price':9,'sales':[{'price':2,'starts_at':'2999-01-01T00:00:00Z'},"
-                      "{'price':1,'ends_at':'2999-01-01T00:00:00Z'}]}"),
+        expect_problem(plan_put(s.a, id, fmt("{'regular_price':9,'sales':[%s]}", *bad)), 422, "invalid_sale");
+    expect_problem(plan_put(s.a, id, "{'regular_price':9,'sales':[{'price':'1.001'}]}"), 422,
+                   "too_many_decimals");
+    expect_status(plan_put(s.a, id,
+                           "{'regular_price':9,'sales':[{'price':2,'starts_at':'2999-01-01T00:00:00Z'},"
+                           "{'price':1,'ends_at':'2999-01-01T00:00:00Z'}]}"),
                   201);
     expect_price(price_get(s.b, id), "1.00");
 }
 
 TEST(the_history_prices_a_change_as_of_its_own_time) {
     struct stack s = stack_start(1, NULL);
-    put(s.a, "42", "{'regular_price':'99','sales':[{'price':'79','starts_at':'2999-01-01T00:00:00Z'}]}");
+    plan_put(s.a, "42", "{'regular_price':'99','sales':[{'price':'79','starts_at':'2999-01-01T00:00:00Z'}]}");
     db_query(s.db, "UPDATE price_changes SET changed_at_ms = 40000000000000");
     expect_field(api(s.a, "GET", "/products/42/price/history"), "/changes/0/new/price", "79.00");
     expect_field(api(s.a, "GET", "/prices"), "/prices/0/price", "99.00");
+}
+
+#define EASTER \
+    "'name':'easter','price':'89','starts_at':'2998-04-01T00:00:00Z','ends_at':'2998-04-08T00:00:00Z'"
+
+TEST(named_sales_overlap_and_each_replaces_only_its_own) {
+    struct stack s = stack_any();
+    const char *id = unique_id();
+    plan_put(s.a, id, "{'regular_price':'99','sales':[{'price':'95'}]}");
+    expect_price(plan_put(s.a, id, "{'sale':{" EASTER "}}"), "95.00");
+    expect_price(plan_put(s.a, id, "{'sale':{'name':'flash','price':'70'}}"), "70.00");
+    expect_price(plan_put(s.a, id, "{'sale':{'name':'flash','price':'97'}}"), "95.00");
+    expect_price(plan_put(s.a, id, "{'sales':[],'keep':['named_sales']}"), "97.00");
+    struct reply *read = plan_get(s.b, id);
+    expect_field(expect_field(read, "/sales/0/name", "flash"), "/sales/1/name", "easter");
+    expect_lacks(price_get(s.b, id)->body, "easter");
+    struct reply *written =
+        api(s.a, "PUT", price_path(id), .body = fmt("{\"sales\":%s}", reply_text(read, "/sales")));
+    assert_int_equal(reply_number(written, "/version"), reply_number(read, "/version"));
+
+    for (const char *const *bad = LIST("'sale':{'price':1}", "'sale':{'name':'a b','price':1}",
+                                       "'sales':[{" EASTER "},{'name':'easter','price':1}]");
+         *bad; bad++)
+        expect_problem(plan_put(s.a, id, fmt("{%s}", *bad)), 422, "invalid_sale");
+    for (const char *const *bad =
+             LIST("'sale':{" EASTER "},'sales':[]", "'sales':[],'keep':['all']", "'keep':[]");
+         *bad; bad++)
+        expect_problem(plan_put(s.a, id, fmt("{%s}", *bad)), 422, "invalid_field");
+}
+
+TEST(ended_sales_are_dropped_however_many) {
+    struct stack s = stack_any();
+    const char *sales = "{'price':'79','starts_at':'" FAR_FUTURE "'}";
+    for (int year = 2000; year < 2020; year++)
+        sales = fmt("%s,{'price':1,'starts_at':'%d-01-01T00:00:00Z','ends_at':'%d-02-01T00:00:00Z'}", sales,
+                    year, year);
+    assert_int_equal(
+        reply_count(plan_put(s.a, unique_id(), fmt("{'regular_price':99,'sales':[%s]}", sales)), "/sales"),
+        1);
+}
+
+TEST(a_sale_that_will_never_be_charged_is_pointed_out) {
+    struct stack s = stack_any();
+    const char *id = unique_id();
+    expect_field(plan_put(s.a, id, "{'regular_price':'99','sale':{" EASTER "}}"), "/warnings", NULL);
+    expect_contains(reply_text(price_put(s.a, id, "80"), "/warnings/0"),
+                    "easter at 89.00 will never be charged");
+    expect_field(catalogue_patch(s.a, "", fmt("{'product_id':'%s','price':'81'}", id)),
+                 "/sales_never_charged", "1");
+}
+
+TEST(a_named_sale_is_listed_and_cancelled_as_a_batch_that_can_be_undone) {
+    struct stack s = stack_start(2, LIST("PRICED_LISTS=de:EUR"));
+    catalogue_edit(s.a, "", 1200, "'regular_price':'99','sale':{'name':'now','price':'79'}");
+    catalogue_edit(s.a, "", 3, "'sale':{" EASTER "}");
+    catalogue_edit(s.a, "?list=de", 1, "'regular_price':'9','sale':{'name':'now','price':'7'}");
+    const char *easter = "{'name':'easter','products':3,'starts_at':'2998-04-01T00:00:00.000Z','ends_at':'"
+                         "2998-04-08T00:00:00.000Z'}";
+    const char *both =
+        json_fmt("[%s,{'name':'now','products':1200,'starts_at':null,'ends_at':null}]", easter);
+    expect_field(api(s.b, "GET", "/sales", .token = READ_TOKEN), "/sales", both);
+    expect_price(price_get(s.b, "p999"), "79.00");
+
+    struct reply *cancelled = api(s.a, "DELETE", "/sales/now?reason=oops", .headers = {"Idempotency-Key: k"});
+    expect_field(cancelled, "/reverted", "1200");
+    expect_price(price_get(s.b, "p999"), "99.00");
+    expect_field(api(s.b, "GET", "/sales"), "/sales", json_fmt("[%s]", easter));
+    expect_price(api(s.b, "GET", "/products/p0/price?list=de"), "7.00");
+    expect_text(api(s.b, "DELETE", "/sales/now?reason=oops", .headers = {"Idempotency-Key: k"})->body,
+                cancelled->body);
+    expect_problem(api(s.a, "DELETE", "/sales/now"), 404, "sale_not_found");
+
+    expect_field(api(s.a, "POST", fmt("/batches/%s/revert", reply_text(cancelled, "/batch"))), "/reverted",
+                 "1200");
+    expect_field(api(s.b, "GET", "/sales"), "/sales", both);
 }

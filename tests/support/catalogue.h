@@ -8,3 +8,5 @@ struct reply *catalogue_patch(const struct instance *instance, const char *query
 
 // Gives the products "p0", "p1"... up to `count` one price, 1,000 to a request.
 void catalogue_fill(const struct instance *instance, const char *query, int count, const char *price);
+// The same with any members, such as "'sales':[]".
+void catalogue_edit(const struct instance *instance, const char *query, int count, const char *members);
