@@ -25,12 +25,6 @@ struct replay {
     bool saw_mistake;
 };
 
-static struct lows lows_of(const struct price *price) {
-    struct price_plan plan;
-    price_plan_parse(price->plan, &plan);
-    return plan.lows;
-}
-
 static void take_state(void *context, const struct db_row *row) {
     struct replay *replay = context;
     char storage[KEY_SIZE];
@@ -42,7 +36,7 @@ static void take_state(void *context, const struct db_row *row) {
     }
     replay->states++;
     g_strlcpy(replay->last_id, key_id(key), sizeof replay->last_id);
-    if (lows_of(&price).days != replay->days)
+    if (price_lows(&price).days != replay->days)
         chunk_add(replay->chunk, EDIT_SET_LOWS, key)->restored = price_copy(price, replay->chunk->texts);
 }
 
@@ -55,8 +49,8 @@ static void set_counted(struct replay *replay, struct price price) {
 static void begin_product(struct replay *replay, struct edit *edit, const struct price *oldest) {
     replay->edit = edit;
     replay->saw_mistake = false;
-    replay->lows = lows_of(oldest);
-    replay->lows.days = replay->own_window ? lows_of(&edit->restored).days : replay->days;
+    replay->lows = price_lows(oldest);
+    replay->lows.days = replay->own_window ? price_lows(&edit->restored).days : replay->days;
     set_counted(replay, *oldest);
 }
 
@@ -95,7 +89,7 @@ static void take_change(void *context, const struct db_row *row) {
     if (strcmp(row->cells[SOURCE], SOURCE_PRIOR) != 0) {
         price_note_charges(&replay->counted, new.updated_at, &replay->lows);
         set_counted(replay, new);
-    } else if (!replay->saw_mistake && lows_of(&new).days == replay->lows.days) {
+    } else if (!replay->saw_mistake && price_lows(&new).days == replay->lows.days) {
         begin_product(replay, replay->edit, &new); /* An earlier replay may have seen more of the history. */
     }
 }

@@ -206,4 +206,7 @@ void edit_decide_in_list(struct edit *edit, const struct price *current, const s
     else if (edit->kind == EDIT_RESTORE && edit_changes(edit) && edit->after.currency &&
              (!list || brings_in_currency(edit, list)))
         edit->outcome = EDIT_SKIPPED;
+    else if (edit->kind == EDIT_SET_LOWS &&
+             (!list || list->prior_price_days != price_lows(&edit->restored).days))
+        edit->outcome = EDIT_UNCHANGED; /* The window has changed again, and that request sees to it. */
 }

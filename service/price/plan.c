@@ -136,6 +136,12 @@ struct price price_advance(struct price price, int64_t at, GStringChunk *texts) 
     return price;
 }
 
+struct lows price_lows(const struct price *price) {
+    struct price_plan plan;
+    price_plan_parse(price->plan, &plan);
+    return plan.lows;
+}
+
 struct price price_with_lows(struct price price, const struct lows *lows, GStringChunk *texts) {
     struct price_plan plan;
     price_plan_parse(price.plan, &plan);
@@ -147,10 +153,9 @@ struct price price_with_lows(struct price price, const struct lows *lows, GStrin
 struct price price_follow(const struct price *before, struct price after, GStringChunk *texts) {
     if (!before->plan[price_plan_length(before)] && !after.plan[price_plan_length(&after)])
         return after;
-    struct price_plan old;
-    price_plan_parse(before->plan, &old);
-    price_note_charges(&after, after.updated_at, &old.lows);
-    return price_with_lows(after, &old.lows, texts);
+    struct lows lows = price_lows(before);
+    price_note_charges(&after, after.updated_at, &lows);
+    return price_with_lows(after, &lows, texts);
 }
 
 bool sale_is_never_charged(const struct sale *sale, money regular, const struct schedule *schedule,

@@ -53,6 +53,8 @@ struct price price_advance(struct price price, int64_t at, GStringChunk *texts);
 /* Notes in `lows` what the price charges from its `updated_at` up to and including `until`. */
 void price_note_charges(const struct price *price, int64_t until, struct lows *lows);
 
+struct lows price_lows(const struct price *price);
+
 /* The price, or absence of one, with other lows. */
 struct price price_with_lows(struct price price, const struct lows *lows, GStringChunk *texts);
 

@@ -131,9 +131,21 @@ static void log_outside_edit(struct group *group, struct write_txn_row *row) {
     group->outside_edits++;
 }
 
+/* A product that has a state gets its lows from write/prior_window.c, since it may have a history. */
+static void start_lows(struct write_txn *txn, struct write_txn_row *row) {
+    const struct price_list *list = price_lists_find_for(txn->lists, row->key);
+    if (!list || !list->prior_price_days)
+        return;
+    struct lows lows;
+    lows_init(&lows, list->prior_price_days);
+    row->state = price_with_lows(row->state, &lows, txn->texts);
+}
+
 /* Logs what time, and then plain SQL, have done to the product, as writes would be. An invalid row of
  * `prices` is left out, as if the schema had refused it. */
 static void catch_up(struct group *group, struct write_txn_row *row) {
+    if (!row->has_state)
+        start_lows(&group->txn, row);
     struct price logged = row->state;
     log_boundaries(&group->txn, row);
     if (row->invalid)

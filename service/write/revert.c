@@ -38,16 +38,12 @@ static bool replay_outcome(struct revert *revert) {
     return revert->replayed;
 }
 
-static void finish(struct series *series) {
-    series_finish(series, SERIES_DONE);
-}
-
 static void conclude(struct series *series) {
     const struct revert *revert = revert_of(series);
     if (revert->idempotent && !revert->walk.pruned && !revert_found_nothing(revert))
-        series_query(series, store_outcome, finish);
+        series_query(series, store_outcome, series_succeed);
     else
-        finish(series);
+        series_succeed(series);
 }
 
 /* Products that look reverted already, or changed since, go to the writer too. Only the writer sees an
@@ -144,7 +140,7 @@ static void on_prepared(struct series *series) {
     if (record->found && (!record->same_request || (*record->outcome && !replay_outcome(revert))))
         series_fail(series, WRITE_KEY_REUSED);
     else if (revert->replayed || revert->walk.pruned)
-        finish(series);
+        series_succeed(series);
     else
         series_start(series, revert->is_sale ? read_sale : read_batch, on_written);
 }

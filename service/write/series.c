@@ -3,14 +3,18 @@
 #include "base/util.h"
 #include "write/writer.h"
 
-void series_finish(struct series *series, enum series_result result) {
+static void finish(struct series *series, enum series_result result) {
     series->result = result;
     series->done(series);
 }
 
+void series_succeed(struct series *series) {
+    finish(series, SERIES_DONE);
+}
+
 void series_fail(struct series *series, enum write_result why) {
     series->write.result = why;
-    series_finish(series, SERIES_FAILED);
+    finish(series, SERIES_FAILED);
 }
 
 static enum db_result run_query(struct db_call *call, struct db *db) {
@@ -39,7 +43,7 @@ static void on_write(struct write *write) {
     if (write->result == WRITE_OK)
         series->on_written(series);
     else
-        series_finish(series, SERIES_FAILED);
+        finish(series, SERIES_FAILED);
 }
 
 static void write_chunk(struct series *series) {
@@ -54,7 +58,7 @@ void series_next(struct series *series) {
     g_string_chunk_clear(series->chunk.texts);
     series->chunk.count = 0;
     if (*series->stopping)
-        series_finish(series, SERIES_STOPPING);
+        finish(series, SERIES_STOPPING);
     else
         series_query(series, series->read, write_chunk);
 }

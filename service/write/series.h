@@ -50,5 +50,5 @@ void series_repeat_or_go_on(struct series *series, void (*on_end)(struct series 
 /* Runs any other query, and then `on_queried`. */
 void series_query(struct series *series, series_query_fn *query, void (*on_queried)(struct series *series));
 
-void series_finish(struct series *series, enum series_result result);
+void series_succeed(struct series *series);
 void series_fail(struct series *series, enum write_result why);

@@ -4,6 +4,7 @@
 #include "http/common/body.h"
 #include "http/common/writes.h"
 #include "http/routes/routes.h"
+#include "write/prior_window.h"
 #include "write/writer.h"
 
 static void reply_rejection(struct request *request, const struct list_edit *edit) {
@@ -47,11 +48,44 @@ struct list_write {
     struct list_edit edit;
     struct edit lock;
     struct write write;
+    struct prior_window window;
 };
 
+static void list_write_free(void *state) {
+    g_autofree struct list_write *pending = state;
+    series_clear(&pending->window.series);
+}
+
+static void on_window_set(struct series *series) {
+    const struct list_write *pending = CONTAINER_OF(series, struct list_write, window.series);
+    if (series->result == SERIES_DONE)
+        reply_written(pending->request, &pending->write);
+    else
+        problem_reply(pending->request, PROBLEM_OUTCOME_UNKNOWN,
+                      "The list has changed, but not yet the prior prices of all its products. Repeat the "
+                      "request to finish.");
+}
+
+/* A new list may have the name of a deleted one, whose removed products have kept their lows. */
+static bool sets_window(const struct list_edit *edit) {
+    return edit->given[LIST_PRIOR_PRICE_DAYS] || edit->outcome == LIST_CREATED;
+}
+
+static void set_window(struct list_write *pending) {
+    struct prior_window *window = &pending->window;
+    prepare_series(pending->request, &window->series, on_window_set);
+    window->series.write.author.reason = pending->write.author.reason;
+    window->list = pending->edit.wanted.name;
+    window->days = pending->edit.wanted.prior_price_days;
+    prior_window_start(window);
+}
+
 static void on_written(struct write *write) {
-    struct request *request = CONTAINER_OF(write, struct list_write, write)->request;
-    if (write->result == WRITE_OK)
+    struct list_write *pending = CONTAINER_OF(write, struct list_write, write);
+    struct request *request = pending->request;
+    if (write->result == WRITE_OK && sets_window(&pending->edit))
+        set_window(pending);
+    else if (write->result == WRITE_OK)
         reply_written(request, write);
     else if (write->result == WRITE_REJECTED)
         reply_rejection(request, write->list.edit);
@@ -60,7 +94,7 @@ static void on_written(struct write *write) {
 }
 
 static void submit(struct request *request, const struct list_edit *edit) {
-    struct list_write *pending = request_keep(request, g_new(struct list_write, 1), g_free);
+    struct list_write *pending = request_keep(request, g_new(struct list_write, 1), list_write_free);
     *pending = (struct list_write){.request = request,
                                    .edit = *edit,
                                    .lock = {.key = key_make(request->key_text, request->list_name, "")},
@@ -71,6 +105,7 @@ static void submit(struct request *request, const struct list_edit *edit) {
                                              .origin = request->worker->loop,
                                              .done = on_written,
                                              .list = {.edit = &pending->edit}}};
+    series_init(&pending->window.series);
     g_strlcpy(pending->edit.wanted.name, request->list_name, sizeof edit->wanted.name);
     if (request->headers[HEADER_IF_MATCH] || request->headers[HEADER_IF_NONE_MATCH]) {
         problem_reply(request, PROBLEM_BAD_REQUEST,
