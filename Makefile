@@ -40,6 +40,7 @@ $(BUILD)/%.o: %.c
 $(filter $(BUILD)/service/redis/%,$(OBJECTS)): $(wildcard service/redis/*.lua)
 $(filter $(BUILD)/service/mysql/%,$(OBJECTS)): $(wildcard sql/*.sql sql/*/*.sql)
 $(filter $(BUILD)/service/http/%,$(OBJECTS)): $(wildcard service/http/routes/*.json)
+$(BUILD)/service/http/routes/console.o: $(shell find service/console -type f)
 
 clean:
 	rm -rf build

@@ -33,6 +33,7 @@ const struct setting settings_table[] = {
     {"redis-timeout-ms", NUMBER(redis_timeout_ms, 1000, 50, 10000),
      "Silence after which Redis counts as down"},
     {"mysql-readers", NUMBER(mysql_readers, 4, 1, 64), "MySQL connections that load prices"},
+    {"console", SWITCH(console, "true"), "Serve the web console at /console/"},
     {"migrate", SWITCH(migrate, "true"), "Bring the schema up to date at start"},
     {"binlog", SWITCH(binlog, "true"),
      "Follow the binlog for outside edits; otherwise only the sweep finds them"},

@@ -24,6 +24,7 @@ struct page {
     /* The caller sets these. What the callbacks are given lasts only for the call. */
     const char *list;
     const char *const *lists; /* for batches, in place of `list`: up to a NULL, or NULL for every list */
+    const char *prefix;       /* for the listing: what the ids start with, or NULL */
     unsigned limit;
     void (*on_change)(void *context, const struct price_change *change);
     void (*on_price)(void *context, struct key key, const struct price *price);

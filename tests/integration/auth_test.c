@@ -86,14 +86,15 @@ TEST(private_reads_leave_only_the_probes_open) {
 
 TEST(without_tokens_only_requests_made_on_this_machine_may_write) {
     struct stack s = start(LIST("PRICED_TOKENS"));
-    for (const char *const *header =
-             LIST("Host: localhost", "Host: localhost:8080", "Host: [::1]:8080", "Host: 127.0.0.1");
+    for (const char *const *header = LIST("Host: localhost", "Host: localhost:8080", "Host: [::1]:8080",
+                                          "Host: 127.0.0.1", fmt("Origin: %s", s.a->url));
          *header; header++)
         expect_all(s.a, private_reads, NO_TOKEN, *header, 200);
     for (const char *const *header =
              LIST("Host: shop.example", "Host: localhost.example", "Host: 127.0.0.1.example",
                   "X-Forwarded-For: 192.0.2.1", "Forwarded: for=192.0.2.1", "X-Real-IP: 192.0.2.1",
-                  "Origin: https://shop.example");
+                  "Origin: https://shop.example", "Origin: http://127.0.0.1:1", "Origin: null",
+                  fmt("Origin: https://127.0.0.1:%d", s.a->port));
          *header; header++) {
         expect_all(s.a, writes, NO_TOKEN, *header, 403);
         expect_all(s.a, private_reads, NO_TOKEN, *header, 403);

@@ -183,3 +183,14 @@ TEST(the_table_has_a_line_for_each_price_and_marks_edits_that_are_not_yet_logged
     expect_status(api(s.a, "GET", "/prices/table", .token = NO_TOKEN), 401);
     tap_release(reconciler);
 }
+
+TEST(a_prefix_gives_only_the_ids_that_start_with_its_bytes) {
+    struct stack s = stack_start(1, NULL);
+    for (const char *const *id = LIST("a", "a%", "a%1", "a%价", "a&", "a1", "A%"); *id; id++)
+        price_set(s.a, *id, "1");
+    struct reply *first = api(s.a, "GET", "/prices?prefix=a%25&limit=2");
+    expect_field(expect_field(first, "/prices/0/product_id", "a%"), "/prices/1/product_id", "a%1");
+    struct reply *last = api(s.a, "GET", fmt("/prices?prefix=a%%25&after=%s", reply_text(first, "/next")));
+    assert_int_equal(reply_count(expect_field(last, "/prices/0/product_id", "a%价"), "/prices"), 1);
+    assert_int_equal(reply_count(api(s.a, "GET", "/prices?prefix="), "/prices"), 7);
+}

@@ -89,7 +89,7 @@ static void expect_content(const struct tour *tour, const cJSON *holder, const c
 static const cJSON *operation_for(const struct tour *tour, const struct request *request) {
     for (const cJSON *path = first_in(tour->document->json, "paths"); path; path = path->next) {
         g_autoptr(GRegex) segment = g_regex_new("{\\w+}", 0, 0, NULL);
-        g_autofree char *pattern = g_regex_replace_literal(segment, path->string, -1, 0, "[^/]+", 0, NULL);
+        g_autofree char *pattern = g_regex_replace_literal(segment, path->string, -1, 0, "[^/?]*", 0, NULL);
         if (g_regex_match_simple(fmt("^%s(\\?|$)", pattern), request->path, 0, 0))
             return cJSON_GetObjectItem(path, request->method);
     }
@@ -151,6 +151,9 @@ TEST(every_successful_answer_is_as_described) {
     visit(200, "POST", "/prices/lookup", .body = json_fmt("{'ids':['42',8]}"));
     visit(200, "POST", "/prices/warm", .body = json_fmt("{'ids':['42',8],'pin':true}"));
     visit(200, "GET", "/prices?limit=1");
+    visit(302, "GET", "/");
+    visit(302, "GET", "/console");
+    visit(200, "GET", "/console/");
     visit(204, "DELETE", path);
     visit(200, "POST", "/batches/b/revert");
     visit(200, "POST", "/imports", .body = "sku,price\nnew,1\nunpriced,\n");

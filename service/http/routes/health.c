@@ -83,6 +83,9 @@ void handle_status(struct request *request) {
     render_store(body, "mysql", mysql_up, mysql_up ? NULL : mysql_cause);
     g_autofree char *redis_cause = notice_get(&api->coherence->redis_problem);
     render_store(body, "redis", api->coherence->redis_up, redis_cause);
+    g_string_append_printf(body, "\"caller\":{\"name\":\"%s\",\"role\":\"%s\",\"every_list\":%s},",
+                           request->caller->name, role_names[request->caller->access],
+                           json_bool(!request->caller->lists));
     render_lists(body, request);
     TEXT_APPEND(body, ",\"instances\":[");
     render_instances(body, api->coherence);

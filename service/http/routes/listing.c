@@ -40,6 +40,7 @@ static enum db_result read_prices(struct db_call *call, struct db *db) {
     struct paged_query *query = CONTAINER_OF(call, struct paged_query, call);
     struct page *page = &query->page;
     GString *body = g_string_append(query->body, "{\"prices\":[");
+    page->prefix = query->request->params[PARAM_PREFIX];
     page->on_price = add_price;
     page->context = query;
     query->now = clock_wall_ms();

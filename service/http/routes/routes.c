@@ -22,7 +22,7 @@ const struct route routes[] = {
     {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, SCOPE_EACH_LIST, WRITING | TAKES(MISTAKE), 0, METRIC_OTHER_SECONDS, false},
     {"DELETE", "/sales/{name}", handle_cancel_sale, ACCESS_WRITE, SCOPE_ONE_LIST, TAKES(LIST) | TAKES(REASON), 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/sales", handle_sales, ACCESS_READ, SCOPE_ONE_LIST, TAKES(LIST), 0, METRIC_OTHER_SECONDS, false},
-    {"GET", "/prices", handle_listing, ACCESS_READ, SCOPE_ONE_LIST, PAGED, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/prices", handle_listing, ACCESS_READ, SCOPE_ONE_LIST, PAGED | TAKES(PREFIX), 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/prices/table", handle_table, ACCESS_READ, SCOPE_ONE_LIST, PAGED, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/products/{id}/price/history", handle_history, ACCESS_READ, SCOPE_ONE_LIST, PAGED, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/batches", handle_batches, ACCESS_READ, SCOPE_EACH_LIST, PAGED, 0, METRIC_OTHER_SECONDS, false},
@@ -38,6 +38,9 @@ const struct route routes[] = {
     {"GET", "/metrics", handle_metrics, ACCESS_PRICES, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/status", handle_status, ACCESS_READ, SCOPE_EACH_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/openapi.json", handle_openapi, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/console/{file}", handle_console, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/console", handle_home, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/", handle_home, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
     {0},
 };
 // clang-format on

@@ -36,6 +36,8 @@ void handle_ready(struct request *request);
 void handle_metrics(struct request *request);
 void handle_status(struct request *request);
 void handle_openapi(struct request *request);
+void handle_home(struct request *request);
+void handle_console(struct request *request);
 
 /* "lists":[...], with those that the caller may see. */
 void render_lists(GString *body, const struct request *request);

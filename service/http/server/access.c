@@ -30,13 +30,21 @@ bool access_allows_listening(const struct tokens *tokens, const char *address, G
                            address);
 }
 
+/* The console's own pages are the only ones with the origin that the request is addressed to. */
+static bool is_from_other_site(const struct request *request, const char *host) {
+    const char *origin = request->headers[HEADER_ORIGIN];
+    const char *scheme = request->worker->server->settings->tls_cert[0] ? "https://" : "http://";
+    return origin &&
+           !(g_str_has_prefix(origin, scheme) && g_ascii_strcasecmp(origin + strlen(scheme), host) == 0);
+}
+
 /* Without tokens, any request from this machine is trusted. A remote user could still send one through a
  * proxy, by DNS rebinding, or from a page in a local browser, so requests with signs of those do not count.
  * The only sign of an nginx with its default settings is that it speaks HTTP/1.0. */
 static bool is_local(const struct request *request) {
     const char *host = request->headers[HEADER_HOST];
     return host && host_is_loopback(host) && !request->headers[HEADER_FORWARDED] &&
-           !request->headers[HEADER_ORIGIN] && !request_is_http_1_0(request);
+           !is_from_other_site(request, host) && !request_is_http_1_0(request);
 }
 
 static bool has_tokens(const struct request *request) {
@@ -62,7 +70,7 @@ static bool require_role(struct request *request, enum access access) {
         return problem_reply(
             request, PROBLEM_FORBIDDEN,
             "No tokens are set, so this is allowed only for an HTTP/1.1 request addressed to "
-            "localhost, not forwarded and not from a web page. Set PRICED_TOKENS.");
+            "localhost, not forwarded and not from another site. Set PRICED_TOKENS.");
     if (!request->caller)
         return problem_reply(request, PROBLEM_UNAUTHORIZED,
                              "Send a valid token, as Authorization: Bearer SECRET.");

@@ -21,7 +21,8 @@ const char *const param_names[PARAM_COUNT] = {"list",
                                               "force",
                                               "reason",
                                               [PARAM_MISTAKE] = "mistake",
-                                              [PARAM_AT] = "at"};
+                                              [PARAM_AT] = "at",
+                                              [PARAM_PREFIX] = "prefix"};
 
 GStringChunk *request_texts(struct request *request) {
     if (!request->texts)

@@ -38,6 +38,7 @@ enum param {
     PARAM_REASON,
     PARAM_MISTAKE,
     PARAM_AT,
+    PARAM_PREFIX,
     PARAM_COUNT,
     PARAM_OTHERS = PARAM_COUNT, /* in a route: it takes any, and checks them itself */
 };

@@ -14,6 +14,8 @@ struct tokens {
     GHashTable *by_digest; /* a set of `struct token` */
 };
 
+const char *const role_names[] = {[ACCESS_READ] = "read", [ACCESS_WRITE] = "write", [ACCESS_ADMIN] = "admin"};
+
 static void digest(const char *secret, unsigned char out[static crypto_generichash_BYTES]) {
     crypto_generichash(out, crypto_generichash_BYTES, (const unsigned char *)secret, strlen(secret), NULL, 0);
 }
@@ -39,15 +41,13 @@ static void clear(void *tokens) {
 
 /* Reads ROLE, or ROLE@list+list. */
 static bool read_rights(char *text, struct caller *caller) {
-    static const char *const roles[] = {
-        [ACCESS_READ] = "read", [ACCESS_WRITE] = "write", [ACCESS_ADMIN] = "admin"};
     const char *role = strsep(&text, "@");
     caller->lists = text ? (const char *const *)g_strsplit(text, "+", -1) : NULL;
     for (const char *const *list = caller->lists; list && *list; list++)
         if (!text_is_name(*list, LIST_NAME_MAX))
             return false;
     for (caller->access = ACCESS_READ; caller->access <= ACCESS_ADMIN; caller->access++)
-        if (strcmp(role, roles[caller->access]) == 0)
+        if (strcmp(role, role_names[caller->access]) == 0)
             return !text || *text;
     return false;
 }

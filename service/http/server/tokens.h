@@ -5,6 +5,9 @@
 
 enum { TOKEN_NAME_MAX = 64 };
 
+/* By `enum access`, from ACCESS_READ on. */
+extern const char *const role_names[];
+
 struct caller {
     char name[TOKEN_NAME_MAX + 1]; /* goes into the history */
     enum access access;

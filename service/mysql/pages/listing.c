@@ -22,6 +22,11 @@ enum db_result pages_read_listing(struct db *db, struct page *page, const char *
     sql_append_text(sql, page->list);
     TEXT_APPEND(sql, " AND product_id > ");
     sql_append_text(sql, after_id);
+    if (page->prefix) {
+        g_autofree char *end = g_strconcat(page->prefix, "\xFF", NULL); /* No UTF-8 has this byte. */
+        sql_append_text(g_string_append(sql, " AND product_id >= "), page->prefix);
+        sql_append_text(g_string_append(sql, " AND product_id < "), end);
+    }
     g_string_append_printf(sql, " ORDER BY product_id LIMIT %u", page->limit + 1);
     page_append_nonce_query(sql, page->cursor.revision);
     page_append_nonce_query(sql, page->cursor.seen_revision);
