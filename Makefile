@@ -6,7 +6,7 @@ VERSION := 0.2.0
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 MYSQL_PACKAGE ?= libmariadb
-PACKAGES = libmicrohttpd hiredis $(MYSQL_PACKAGE) libcjson libcurl libevent_core libevent_extra libevent_openssl openssl glib-2.0 libsodium
+PACKAGES = libmicrohttpd hiredis $(MYSQL_PACKAGE) libcjson libcurl libevent_core libevent_extra libevent_openssl openssl gnutls glib-2.0 libsodium
 
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2 -D_FORTIFY_SOURCE=2) -g -fstack-protector-strong
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \

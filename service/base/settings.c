@@ -77,7 +77,8 @@ static const char *from_environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
-static char *choose_text(const struct setting *setting, const char *flag, const char *file, GError **error) {
+static char *choose_text(struct settings *settings, const struct setting *setting, const char *flag,
+                         const char *file, GError **error) {
     g_autofree char *file_name = g_strconcat(setting->name, "-file", NULL);
     if (!flag && !file) {
         flag = from_environment(setting->name);
@@ -85,6 +86,8 @@ static char *choose_text(const struct setting *setting, const char *flag, const 
     }
     if (!file)
         return g_strdup(flag ? flag : setting->fallback);
+    if (setting->offset == offsetof(struct settings, tokens))
+        settings->tokens_file = g_strdup(file);
     char *text = NULL;
     if (flag)
         settings_refuse(error, "it is given both directly and in a file; give one");
@@ -148,7 +151,7 @@ bool settings_read(struct settings *settings, const char *summary, int argc, cha
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         if (ok) {
             const struct setting *setting = &settings_table[i];
-            g_autofree char *text = choose_text(setting, flags[i], files[i], error);
+            g_autofree char *text = choose_text(settings, setting, flags[i], files[i], error);
             g_autofree char *variable = settings_variable(setting->name);
             ok = text && store(settings, setting, text, error);
             if (!ok)
@@ -164,5 +167,6 @@ void settings_clear(struct settings *settings) {
     for (const struct setting *setting = settings_table; setting->name; setting++)
         if (setting->type == SETTING_TEXT || setting->type == SETTING_SECRET)
             g_free(G_STRUCT_MEMBER(char *, settings, setting->offset));
+    g_free(settings->tokens_file);
     *settings = (struct settings){0};
 }

@@ -53,9 +53,12 @@ struct view {
     uint64_t redis_identity_generation;
 };
 
-static inline struct view coherence_view(const struct coherence *coherence, int64_t now) {
-    if (now < coherence->lease_ends_at)
-        return (struct view){.leased = true};
+static inline struct view coherence_view_without_lease(const struct coherence *coherence, int64_t now) {
     return (struct view){.may_fall_back = now < coherence->log_read_at + coherence->fallback_ms,
                          .redis_identity_generation = redis_identity_generation(coherence->redis_identity)};
+}
+
+static inline struct view coherence_view(const struct coherence *coherence, int64_t now) {
+    return now < coherence->lease_ends_at ? (struct view){.leased = true}
+                                          : coherence_view_without_lease(coherence, now);
 }

@@ -38,7 +38,7 @@ static bool renew(struct heartbeat *heartbeat) {
     bool allowed = epoch_guard_check_if_due(&heartbeat->guard);
     int64_t started_at = clock_ms(); /* after the check, whose round trips would shorten the lease */
     struct redis_observation observation = redis_identity_latest(coherence->redis_identity);
-    g_autoptr(GBytes) identities = observation.identities;
+    g_autoptr(GBytes) identities G_GNUC_UNUSED = observation.identities;
     struct redis_evidence evidence = {observation.witness, coherence->highest_stamp};
     struct position cursor = floors_position(coherence->floors);
     self->heartbeats++;
@@ -51,7 +51,7 @@ static bool renew(struct heartbeat *heartbeat) {
         epoch_guard_note_heartbeat(&heartbeat->guard, membership->replaced_heartbeats, self->heartbeats);
     bool renewed = stored && log_reader_catch_up(&heartbeat->log_reader, evidence);
     if (renewed) {
-        redis_identity_confirm(coherence->redis_identity, identities);
+        redis_identity_confirm(coherence->redis_identity, observation);
         coherence->log_read_at = started_at;
         coherence->lease_ends_at = started_at + LEASE_MS - CLOCK_MARGIN_MS;
     }

@@ -7,6 +7,7 @@ struct redis_identity {
     pthread_mutex_t mutex;
     struct redis_observation latest;
     GBytes *confirmed;
+    _Atomic uint64_t confirmed_mark;
     _Atomic uint64_t generation; /* rises whenever `confirmed` changes */
 };
 
@@ -38,13 +39,15 @@ void redis_identity_report(struct redis_identity *redis_identity, struct redis_o
 
 struct redis_observation redis_identity_latest(struct redis_identity *redis_identity) {
     pthread_mutex_lock(&redis_identity->mutex);
-    struct redis_observation observation = {copy(redis_identity->latest.identities),
-                                            redis_identity->latest.witness};
+    struct redis_observation observation = redis_identity->latest;
+    observation.identities = copy(observation.identities);
     pthread_mutex_unlock(&redis_identity->mutex);
     return observation;
 }
 
-void redis_identity_confirm(struct redis_identity *redis_identity, GBytes *identities) {
+void redis_identity_confirm(struct redis_identity *redis_identity, struct redis_observation observation) {
+    GBytes *identities = observation.identities;
+    redis_identity->confirmed_mark = observation.mark;
     pthread_mutex_lock(&redis_identity->mutex);
     if (identities && !g_bytes_equal(identities, redis_identity->confirmed)) {
         g_bytes_unref(redis_identity->confirmed);
@@ -52,6 +55,10 @@ void redis_identity_confirm(struct redis_identity *redis_identity, GBytes *ident
         redis_identity->generation++;
     }
     pthread_mutex_unlock(&redis_identity->mutex);
+}
+
+uint64_t redis_identity_confirmed_mark(const struct redis_identity *redis_identity) {
+    return redis_identity->confirmed_mark;
 }
 
 uint64_t redis_identity_generation(const struct redis_identity *redis_identity) {

@@ -12,6 +12,7 @@
 struct redis_observation {
     GBytes *identities; /* uint64_t, one for each primary; NULL before the first probe */
     struct position witness;
+    uint64_t mark; /* the witness's, which a flush changes */
 };
 
 struct redis_identity;
@@ -26,7 +27,10 @@ void redis_identity_report(struct redis_identity *redis_identity, struct redis_o
 struct redis_observation redis_identity_latest(struct redis_identity *redis_identity);
 
 /* Trusts the servers that were observed before a read of the log, once that read is applied. */
-void redis_identity_confirm(struct redis_identity *redis_identity, GBytes *identities);
+void redis_identity_confirm(struct redis_identity *redis_identity, struct redis_observation observation);
+
+/* The mark of that observation; 0 before the first. */
+uint64_t redis_identity_confirmed_mark(const struct redis_identity *redis_identity);
 
 /* A request captures this before its floor, and hands it to redis_identity_is_confirmed(). */
 uint64_t redis_identity_generation(const struct redis_identity *redis_identity);

@@ -6,6 +6,7 @@
 #include "base/metrics.h"
 #include "base/text.h"
 #include "coherence/heartbeat.h"
+#include "price/lists.h"
 
 #include <inttypes.h>
 
@@ -71,7 +72,8 @@ static void report_servers(struct redis_probe *probe) {
     bool applies = check_claim(probe) || !coherence->log_read_at;
     redis_identity_report(coherence->redis_identity,
                           (struct redis_observation){g_bytes_new_take(identities, count * sizeof *identities),
-                                                     applies ? probe->claim.position : (struct position){0}});
+                                                     applies ? probe->claim.position : (struct position){0},
+                                                     probe->claim.mark});
     g_autofree char *keys =
         g_strdup_printf("%" PRIu64 " %u %s", servers, probe->config->login.database, probe->config->prefix);
     roster_set_redis_servers(coherence->roster, identified ? text_fingerprint(keys) : 0);
@@ -145,7 +147,12 @@ static void start(evutil_socket_t unused, short events, void *context) {
     g_ptr_array_set_size(probe->tags, 0);
     redis_list_primaries(steps_client(probe->steps), probe->tags);
     probe->pending = probe->tags->len + 1;
+    /* The mark is taken first, so these lists were read after it was seen. */
+    uint64_t mark = redis_identity_confirmed_mark(probe->coherence->redis_identity);
+    g_autoptr(price_lists_ref) lists = snapshot_get(&probe->coherence->lists);
     probe->claim = (struct step){.owner = probe,
+                                 .mark = mark,
+                                 .list_revision = lists->revision,
                                  .position = floors_position(probe->coherence->floors),
                                  .owner_since = probe->owner_since,
                                  .renews_claim = coherence_view(probe->coherence, clock_ms()).leased};

@@ -78,11 +78,11 @@ enum db_result lists_load(struct db *db, const struct price_lists **lists) {
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct price_list));
     struct loading loading = {.items = items};
     enum db_result result =
-        db_query(db,
-                 "/* lists */ SELECT " COLUMNS ", epoch, head, lists_nonce FROM prices_revision LEFT JOIN "
-                 "((SELECT name, MAX(revision) AS revision FROM price_lists GROUP BY name) latest "
-                 "JOIN price_lists USING (name, revision)) ON TRUE WHERE id = 1 ORDER BY name",
-                 read_state, &loading);
+        db_run(db,
+               "/* lists */ SELECT " COLUMNS ", epoch, head, lists_nonce FROM prices_revision LEFT JOIN "
+               "((SELECT name, MAX(revision) AS revision FROM price_lists GROUP BY name) latest "
+               "JOIN price_lists USING (name, revision)) ON TRUE WHERE id = 1 ORDER BY name",
+               read_state, &loading);
     *lists = NULL;
     if (result != DB_OK || loading.epoch == 0)
         return result == DB_OK ? DB_REFUSED : result;
@@ -100,6 +100,22 @@ enum db_result lists_load(struct db *db, const struct price_lists **lists) {
     }
     *lists = loaded;
     return DB_OK;
+}
+
+/* A replica may lag, and so may a node of a cluster that does not have the epoch. */
+enum db_result lists_are_current(struct db *db, const struct price_lists *lists, bool *current) {
+    enum { NO_ANSWER = 2 };
+    g_autofree char *sql =
+        g_strdup_printf("/* lists */ SELECT lists_nonce = %" PRIu64
+                        " FROM prices_revision WHERE id = 1 AND NOT " DB_IS_READ_ONLY "%s",
+                        lists->nonce, db_is_multi_primary(db) ? " AND server = @server" : "");
+    uint64_t answer = NO_ANSWER;
+    enum db_result result = db_query_number(db, sql, &answer);
+    *current = answer == 1;
+    if (result != DB_OK || answer != NO_ANSWER)
+        return result;
+    db_disconnect(db); /* The address may lead to the primary next time. */
+    return DB_DOWN;
 }
 
 struct history {

@@ -6,8 +6,12 @@
 #include "mysql/write_txn.h"
 #include "price/list_edit.h"
 
-/* `*lists` becomes a reference for the caller, or NULL. */
+/* `*lists` becomes a reference for the caller, or NULL. It is never repeated on a new connection, so it may
+ * be called within a transaction. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result lists_load(struct db *db, const struct price_lists **lists);
+
+G_GNUC_WARN_UNUSED_RESULT enum db_result lists_are_current(struct db *db, const struct price_lists *lists,
+                                                           bool *current);
 
 /* One row. Its texts last only for the callback. */
 struct list_change {

@@ -6,6 +6,7 @@
 #include "coherence/coherence.h"
 #include "memory/memory.h"
 #include "mysql/client/pool.h"
+#include "price/lists.h"
 #include "redis/steps.h"
 
 /* From the nearest to the furthest. */
@@ -14,7 +15,7 @@ enum source { SOURCE_MEMORY, SOURCE_STALE, SOURCE_REDIS, SOURCE_MYSQL };
 enum read_failure { READ_OK, READ_OVERLOADED, READ_UNAVAILABLE };
 
 struct read_item {
-    struct key key;
+    struct key key; /* afterwards, in the last list that was asked */
 
     /* Results. The entry is a reference for the caller; it is NULL only if the read failed. */
     struct entry *entry;
@@ -23,20 +24,32 @@ struct read_item {
     struct read *read;
     struct floor floor;
     bool precedes_load; /* the load began after the request did, so its result is good whatever its stamp */
+    bool is_final;      /* no further list is asked */
+    enum source earlier_source; /* the furthest, in the lists before this one */
     GList link;
     struct step step;
+    char key_text[KEY_SIZE]; /* for a fallback's key */
 };
+
+/* Whether it still needs a copy. */
+static inline bool read_item_is_open(const struct read_item *item) {
+    return !item->entry && !item->is_final;
+}
 
 struct read {
     struct read_item *items;
     size_t count;
-    bool from_primary;    /* Cache-Control: no-cache */
-    bool skip_memory;     /* to make sure that Redis has it too */
-    int64_t max_stale_ms; /* 0: no stale copy will do */
+    const struct price_list *list; /* the items' own, to follow its fallbacks; or NULL */
+    bool partial;                  /* one item's failure does not stop the others */
+    bool only_memory;              /* whatever is not there fails */
+    bool from_primary;             /* Cache-Control: no-cache */
+    bool skip_memory;              /* to make sure that Redis has it too */
+    int64_t max_stale_ms;          /* 0: no stale copy will do */
     void (*done)(struct read *read);
 
     enum read_failure failure;
 
+    const struct price_list *asked; /* `list`, and then each fallback */
     struct reader *reader;
     struct rebuilder *rebuilder;
     struct loop *origin;

@@ -4,14 +4,10 @@
 #include "base/util.h"
 #include "read/rebuilder.h"
 
-enum { LEASE_WAIT_MS = 200, LEASE_POLL_MS = 2 };
-
 struct reader {
     const struct read_path *path;
     struct loop *loop;
     struct steps *steps;
-    GQueue awaiting_lease;
-    struct event *lease_poll;
 };
 
 static void count_sources(const struct read *read) {
@@ -23,9 +19,11 @@ static void count_sources(const struct read *read) {
         metric_add(item->entry ? metrics[item->source] : METRIC_READS_FAILED, 1);
 }
 
+static bool follow_fallbacks(struct read *read);
+
 static void finish(struct read *read) {
-    count_sources(read);
-    read->done(read);
+    if (follow_fallbacks(read))
+        read->done(read);
 }
 
 static void on_rebuilt(struct task *task) {
@@ -38,7 +36,7 @@ static void rebuild_the_rest(struct read *read) {
 
 static bool is_complete(const struct read *read) {
     for (size_t i = 0; i < read->count; i++)
-        if (!read->items[i].entry)
+        if (read_item_is_open(&read->items[i]))
             return false;
     return true;
 }
@@ -117,14 +115,16 @@ static bool look_up(struct read *read, int64_t now) {
     struct reader *reader = read->reader;
     read->pending = 0;
     for (struct read_item *item = read->items; item < read->items + read->count; item++) {
-        item->read = read;
-        item->entry = NULL;
+        if (!read_item_is_open(item))
+            continue;
         item->floor = floors_get(reader->path->coherence->floors, item->key.hash);
         if (read->from_primary)
             continue;
         if (!read->skip_memory)
             look_in_memory(item, now);
-        if (item->entry)
+        if (!item->entry && read->only_memory)
+            read->failure = READ_UNAVAILABLE;
+        if (item->entry || read->only_memory)
             continue;
         read->pending++;
         item->step.key = item->key;
@@ -136,61 +136,65 @@ static bool look_up(struct read *read, int64_t now) {
     return false;
 }
 
-/* False if the read should wait a moment for the heartbeat to renew the lease. */
-static bool capture_view(struct read *read, int64_t now) {
-    const struct coherence *coherence = read->reader->path->coherence;
-    read->view = coherence_view(coherence, now);
-    return read->view.leased || coherence_mysql_is_down(coherence) || read->from_primary ||
-           read->max_stale_ms > 0;
+/* A fallback's price counts only in the list's currency. */
+static bool has_price(const struct read *read, const struct entry *entry) {
+    const struct currency *currency = entry->price.currency;
+    return currency && (read->asked == read->list || currency == read->list->currency);
 }
 
-static void poll_lease(evutil_socket_t unused, short events, void *context) {
-    (void)unused, (void)events;
-    struct reader *reader = context;
-    struct coherence *coherence = reader->path->coherence;
-    /* Read before the lease, so that a heartbeat which succeeds meanwhile cancels `overdue_after`. */
-    int64_t last_heartbeat_at = coherence->log_read_at;
-    int64_t now = clock_ms();
-    for (struct read *read; (read = g_queue_peek_head(&reader->awaiting_lease));) {
-        if (!capture_view(read, now) && now - read->started_at < LEASE_WAIT_MS) {
-            timer_start(reader->lease_poll, LEASE_POLL_MS);
-            return;
-        }
-        if (!read->view.leased)
-            coherence->overdue_after = last_heartbeat_at;
-        queue_pop(&reader->awaiting_lease);
-        if (look_up(read, now))
-            finish(read);
+/* Ends the item, or moves it on to the list `next`. Only a copy that says "no price" does that, never a
+ * failure. */
+static void end_or_fall_back(struct read_item *item, const struct price_list *next) {
+    struct entry *entry = item->entry;
+    if (item->source != SOURCE_STALE)
+        item->source = MAX(item->source, item->earlier_source);
+    item->is_final = !entry || !next || has_price(item->read, entry);
+    if (!item->is_final) {
+        item->earlier_source = item->source;
+        item->key = key_make(item->key_text, next->name, key_id(entry->key));
+        g_clear_pointer(&item->entry, entry_unref);
+    } else if (entry && entry->price.currency && !has_price(item->read, entry)) {
+        item->entry = entry_new(entry->key, &PRICE_ABSENT, entry->epoch, entry->stamp, 0);
+        entry_unref(entry);
     }
+}
+
+/* To be called when a list has been asked. True once the results are in. */
+static bool follow_fallbacks(struct read *read) {
+    for (bool goes_on = true; goes_on;) {
+        bool may_go_on = read->asked && (read->failure == READ_OK || read->partial);
+        const struct price_list *next = may_go_on ? read->asked->fallback : NULL;
+        goes_on = false;
+        for (struct read_item *item = read->items; item < read->items + read->count; item++) {
+            if (!item->is_final)
+                end_or_fall_back(item, next);
+            goes_on |= !item->is_final;
+        }
+        read->asked = next;
+        if (goes_on && !look_up(read, read->started_at))
+            return false;
+    }
+    count_sources(read);
+    return true;
 }
 
 bool reader_read(struct reader *reader, struct read *read, int64_t now) {
     read->reader = reader;
     read->failure = READ_OK;
     read->started_at = now;
-    if (!capture_view(read, now)) {
-        if (reader->awaiting_lease.length == 0)
-            timer_start(reader->lease_poll, LEASE_POLL_MS);
-        queue_push(&reader->awaiting_lease, &read->task.link, read);
-        return false;
+    read->asked = read->list;
+    read->view = coherence_view(reader->path->coherence, now);
+    for (struct read_item *item = read->items; item < read->items + read->count; item++) {
+        item->read = read;
+        item->entry = NULL;
+        item->is_final = false;
+        item->source = item->earlier_source = SOURCE_MEMORY;
     }
-    if (!look_up(read, now))
-        return false;
-    count_sources(read);
-    return true;
+    return look_up(read, now) && follow_fallbacks(read);
 }
 
-struct reader *reader_new(const struct read_path *path, const struct redis_config *redis, struct loop *loop) {
+struct reader *reader_new(const struct read_path *path, struct steps *steps, struct loop *loop) {
     struct reader *reader = g_new(struct reader, 1);
-    *reader = (struct reader){.path = path,
-                              .loop = loop,
-                              .steps = steps_new(redis, loop),
-                              .lease_poll = evtimer_new(loop_base(loop), poll_lease, reader)};
+    *reader = (struct reader){.path = path, .loop = loop, .steps = steps};
     return reader;
-}
-
-void reader_free(struct reader *reader) {
-    steps_free(reader->steps);
-    event_free(reader->lease_poll);
-    g_free(reader);
 }

@@ -303,7 +303,8 @@ static bool has_room_for(struct rebuilder *rebuilder, const struct read *read) {
     if (!db_pool_is_too_slow_for(rebuilder->path->loads, rebuilder->count))
         return true;
     for (const struct read_item *item = read->items; item < read->items + read->count; item++)
-        if (!item->entry && !(may_share(read) && g_hash_table_contains(rebuilder->shared, &item->key)))
+        if (read_item_is_open(item) &&
+            !(may_share(read) && g_hash_table_contains(rebuilder->shared, &item->key)))
             return false;
     return true;
 }
@@ -319,7 +320,7 @@ static void on_read(struct task *task) {
     }
     read->pending = 1; /* so that it is not given back before the last item has been looked at */
     for (struct read_item *item = read->items; item < read->items + read->count; item++) {
-        if (!item->entry) {
+        if (read_item_is_open(item)) {
             read->pending++;
             join_or_begin(rebuilder, item);
         }

@@ -1,6 +1,6 @@
 -- The steps that are about the Redis server itself, and not about a product's lock.
 -- ARGV: the step, the channel, then the step's arguments.
-local PREFIX_CLAIM_MS = 2000
+local PREFIX_CLAIM_MS, MOST_NOTE_BYTES = 2000, 1000
 local NO_INFO, NO_PUBLISH, FULL = 1, 2, 4
 
 local call, step, channel = redis.call, ARGV[1], ARGV[2]
@@ -51,21 +51,52 @@ if step == 'probe' then
     return { identity or '', (identity and 0 or NO_INFO) + (mute and NO_PUBLISH or 0) + (full and FULL or 0) }
 end
 
+-- The witness's field `lists` is a note for instances that have no lease: "whole since name:revision ... ". It
+-- names the lists that have changed after revision `since`. A new note is not whole, because a flush may have
+-- taken an earlier one. It becomes whole when an instance has read the log after seeing the witness's `mark`,
+-- and gives the revision of the last list change that it found.
+local function update_note(note, changes, checked_revision)
+    if changes == '' and not checked_revision then return note end
+    local whole, since, rest = note:match('^(%d) (%d+) (.*)')
+    local function raise_since(revision)
+        if tonumber(revision) > tonumber(since) then since = revision end
+    end
+    if whole == '0' and checked_revision then
+        whole = '1'
+        raise_since(checked_revision)
+    end
+    for change in changes:gmatch('%S+ ') do
+        if not (' ' .. rest):find(' ' .. change, 1, true) then rest = rest .. change end
+    end
+    while #rest > MOST_NOTE_BYTES do
+        raise_since(rest:match(':(%d+)'))
+        rest = rest:match(' (.*)')
+    end
+    return whole .. ' ' .. since .. ' ' .. rest
+end
+
+if step == 'lists' then
+    return { need('HMGET', KEYS[1], 'lists')[1] or '', identify() or '' }
+end
+
 -- The witness is a hash with the highest `revision` that any instance has seen, and that row's `nonce`. If MySQL
 -- later lacks that row, it has been restored. `mark` is random, so it changes when Redis is flushed. The hash is
--- written every time, which shows whether this server takes writes. Returns those three fields as they were.
+-- written every time, which shows whether this server takes writes. Returns those three fields as they were. The
+-- fourth argument has changes for the note.
 --
--- With three more arguments, the step also claims the key prefix for one database. The claim names that
--- database's `epoch`, `since` when its instances have used the prefix, and `until` when the claim lasts. An
--- instance in another epoch gets the prefix only if its own `since` is no later. So a newcomer is refused, and a
--- new epoch of the same database is not. Also returns the caller's `since` from now on, or 0 if it is refused.
+-- With five more, the step also claims the key prefix for one database, and may make the note whole. The claim
+-- names that database's `epoch`, `since` when its instances have used the prefix, and `until` when the claim
+-- lasts. An instance in another epoch gets the prefix only if its own `since` is no later. So a newcomer is
+-- refused, and a new epoch of the same database is not. Also returns the caller's `since` from now on, or 0 if it
+-- is refused.
 if step == 'witness' then
-    local fields = { 'revision', 'nonce', 'mark', 'epoch', 'since', 'until' }
+    local fields = { 'revision', 'nonce', 'mark', 'epoch', 'since', 'until', 'lists' }
     local old = need('HMGET', KEYS[1], unpack(fields))
     local was = { old[1] or ARGV[3], old[2] or ARGV[4], old[3] or ARGV[5] }
     local new = { was[1], was[2], was[3], old[4] or '0', old[5] or '0', old[6] or '0' }
-    if ARGV[6] then
-        local epoch, since, renews, time = ARGV[6], tonumber(ARGV[7]), ARGV[8] == '1', need('TIME')
+    new[7] = update_note(old[7] or '0 0 ', ARGV[6], ARGV[10] == was[3] and ARGV[11])
+    if ARGV[7] then
+        local epoch, since, renews, time = ARGV[7], tonumber(ARGV[8]), ARGV[9] == '1', need('TIME')
         local now = time[1] * 1000 + math.floor(time[2] / 1000)
         local claimed = tonumber(new[6]) > now
         if since == 0 then since = now + 1 end

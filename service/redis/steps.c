@@ -6,6 +6,7 @@
 #include "redis/command.h"
 
 #include <hiredis/hiredis.h>
+#include <inttypes.h>
 
 EMBED(lock_script, "service/redis/lock.lua");
 EMBED(server_script, "service/redis/server.lua");
@@ -24,8 +25,8 @@ static const struct syntax {
     size_t keys, arguments; /* for each product */
 } syntaxes[STEP_KINDS] = {
     [STEP_FILL]    = {LOCK_SCRIPT,   "fill",    2, 3},
-    [STEP_WITNESS] = {SERVER_SCRIPT, "witness", 1, 3},
-    [STEP_CLAIM]   = {SERVER_SCRIPT, "witness", 1, 6},
+    [STEP_WITNESS] = {SERVER_SCRIPT, "witness", 1, 4},
+    [STEP_CLAIM]   = {SERVER_SCRIPT, "witness", 1, 9},
     [STEP_UNLOCK]  = {LOCK_SCRIPT,   "unlock",  2, 1},
     [STEP_RELEASE] = {LOCK_SCRIPT,   "release", 2, 1},
     [STEP_RENEW]   = {LOCK_SCRIPT,   "renew",   2, 1},
@@ -33,6 +34,7 @@ static const struct syntax {
     [STEP_WRITE]   = {LOCK_SCRIPT,   "write",   2, 2},
     [STEP_GET]     = {PLAIN_MGET,    NULL,      1, 0},
     [STEP_PEEK]    = {SERVER_SCRIPT, "peek",    1, 0},
+    [STEP_LISTS]   = {SERVER_SCRIPT, "lists",   1, 0},
     [STEP_PROBE]   = {SERVER_SCRIPT, "probe",   2, 0},
 };
 // clang-format on
@@ -86,24 +88,32 @@ static void add_arguments(struct steps *steps, GString *command, const struct st
 }
 
 /* The highest position stands for all. */
-static void add_witness(GString *command, const GQueue *list) {
+static void add_witness(GString *command, const GQueue *list, GString *changes) {
     struct position highest = ((const struct step *)list->head->data)->position;
-    for (const GList *link = list->head; link; link = link->next)
-        if (((const struct step *)link->data)->position.revision > highest.revision)
-            highest = ((const struct step *)link->data)->position;
+    g_string_truncate(changes, 0);
+    for (const GList *link = list->head; link; link = link->next) {
+        const struct step *step = link->data;
+        if (step->position.revision > highest.revision)
+            highest = step->position;
+        if (step->key.text)
+            g_string_append_printf(changes, "%s%" PRIu64 " ", step->key.text, step->list_revision);
+    }
     command_add_number(command, highest.revision);
     command_add_number(command, highest.nonce);
     command_add_number(command, random_id());
+    command_add_text(command, changes->str);
     const struct step *first = list->head->data;
     if (first->kind == STEP_CLAIM) {
         command_add_number(command, first->position.epoch);
         command_add_number(command, (uint64_t)first->owner_since);
         command_add_number(command, first->renews_claim);
+        command_add_number(command, first->mark);
+        command_add_number(command, first->list_revision);
     }
 }
 
 static bool is_about_witness(enum step_kind kind) {
-    return kind == STEP_WITNESS || kind == STEP_CLAIM;
+    return kind == STEP_WITNESS || kind == STEP_CLAIM || kind == STEP_LISTS;
 }
 
 static GString *build_command(const struct group *group) {
@@ -128,8 +138,8 @@ static GString *build_command(const struct group *group) {
         command_add_text(command, syntax->name);
         command_add_text(command, steps->config->channel);
     }
-    if (witness)
-        add_witness(command, &group->list);
+    if (witness && syntax->arguments)
+        add_witness(command, &group->list, steps->scratch);
     for (const GList *link = group->list.head; link && !witness && syntax->arguments; link = link->next)
         add_arguments(steps, command, link->data);
     return command;
@@ -155,6 +165,11 @@ static bool read_witness(struct step *step, const redisReply *reply) {
 }
 
 static enum step_result read_answer(struct step *step, const redisReply *reply, size_t index) {
+    if (step->kind == STEP_LISTS) {
+        step->note = reply->element[0]->str;
+        step->mark = read_identity(reply->element[1]);
+        return step->note ? STEP_GO : STEP_FAILED;
+    }
     if (is_about_witness(step->kind))
         return read_witness(step, reply) ? STEP_GO : STEP_FAILED;
     if (step->kind == STEP_PROBE) {
@@ -172,9 +187,11 @@ static enum step_result read_answer(struct step *step, const redisReply *reply, 
 }
 
 static size_t expected_answers(const struct group *group) {
+    if (group->kind == STEP_PROBE || group->kind == STEP_LISTS)
+        return 2;
     if (is_about_witness(group->kind))
         return group->kind == STEP_CLAIM ? 4 : 3;
-    return group->kind == STEP_PROBE ? 2 : group->list.length + (group->kind == STEP_PEEK);
+    return group->list.length + (group->kind == STEP_PEEK);
 }
 
 static void finish(struct group *group, const redisReply *reply) {

@@ -11,8 +11,9 @@
  * so that locks are given up before others are asked for. */
 enum step_kind {
     STEP_FILL,    /* token, entry (NULL to give up), ttl_ms (0: only if somebody waits) */
-    STEP_WITNESS, /* position -> the position before, and `mark` */
-    STEP_CLAIM,   /* the same, and: owner_since, renews_claim -> owner_since, or 0 if the prefix is taken */
+    STEP_WITNESS, /* position, and for a list's change: key, list_revision -> the position before, `mark` */
+    STEP_CLAIM,   /* position, owner_since, renews_claim, mark, list_revision -> the same, and owner_since
+                     or, if the prefix is taken, 0 */
     STEP_UNLOCK,  /* token */
     STEP_RELEASE, /* token */
     STEP_RENEW,   /* token */
@@ -20,6 +21,7 @@ enum step_kind {
     STEP_WRITE,   /* token, waited_ms */
     STEP_GET,     /* -> entry */
     STEP_PEEK,    /* -> entry, and the server's `mark` (0 for a replica) */
+    STEP_LISTS,   /* -> the witness's `note`, and the server's `mark` */
     STEP_PROBE,   /* -> the server's `mark`, and its `limits` */
     STEP_KINDS,
 };
@@ -36,8 +38,11 @@ struct step {
     enum step_result result;
     unsigned slot;
     struct key key;
-    uint64_t token; /* random: names the holder of a lock */
-    uint64_t mark;  /* the server's identity or, from the witness, a number that a flush changes */
+    union {
+        uint64_t token; /* random: names the holder of a lock */
+        uint64_t list_revision;
+    };
+    uint64_t mark; /* the server's identity or, from the witness, a number that a flush changes */
     union {
         struct floor floor;
         struct position position;
@@ -48,6 +53,7 @@ struct step {
     };
     bool renews_claim;
     const char *refusal; /* Redis's error, if that is why it failed; valid during `done` */
+    const char *note;    /* likewise */
     struct entry *entry; /* lent to a fill; from any other step, a reference for the caller, or NULL */
     void (*done)(struct step *step);
     void *owner;

@@ -23,7 +23,7 @@ static bool read_log_level(const char *name, enum log_level *level, GError **err
 }
 
 /* Other daemons reload or reopen their logs on these, so tools such as logrotate send them. */
-static const int ignored_signals[] = {SIGHUP, SIGUSR1, SIGUSR2, 0};
+static const int reload_signals[] = {SIGHUP, SIGUSR1, SIGUSR2, 0};
 static const int stop_signals[] = {SIGTERM, SIGINT, 0};
 
 /* Threads inherit the mask, so this comes before any is started. */
@@ -36,12 +36,13 @@ static void mask_signals(int how, const int *numbers) {
 }
 
 /* The first stop signal drains. Unblocking lets a second one end the process. */
-static void await_stop(void) {
+static void await_stop(struct server *server) {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     for (int received; sigwait(&blocked, &received) == 0 && received != SIGTERM && received != SIGINT;)
-        LOG(LOG_WARN, "ignoring a signal; settings and certificates are read only at start", "signal",
-            g_strsignal(received));
+        if (received != SIGHUP || !server_reload(server))
+            LOG(LOG_WARN, "ignoring a signal; settings are read only at start", "signal",
+                g_strsignal(received));
     LOG(LOG_INFO, "draining");
     mask_signals(SIG_UNBLOCK, stop_signals);
 }
@@ -81,7 +82,7 @@ static bool run_until_stopped(struct server *server, struct server_context *http
     api->queries = core->writes.queries;
     bool ok = settings_agree(core, error) && server_start(server, error);
     if (ok) {
-        await_stop();
+        await_stop(server);
         ok = settings_agree(core, error);
     }
     server_drain(server);
@@ -90,7 +91,7 @@ static bool run_until_stopped(struct server *server, struct server_context *http
 }
 
 int serve_run(const struct settings *settings, GError **error) {
-    mask_signals(SIG_BLOCK, ignored_signals);
+    mask_signals(SIG_BLOCK, reload_signals);
     enum log_level level;
     if (!read_log_level(settings->log_level, &level, error))
         return EXIT_USAGE;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "coherence/heartbeat.h"
+#include "mysql/lists.h"
 
 #include <string.h>
 
@@ -297,16 +298,23 @@ static void note_commit(const struct group *group, int64_t sent_at_us) {
     metric_add(METRIC_OUTSIDE_EDITS, group->outside_edits);
 }
 
-/* Another history is a restore or a failover, which the heartbeat sorts out. */
 enum db_result commit_take_lists(struct coherence *coherence, struct db *db, struct write_txn *txn,
                                  bool dry_run) {
+    if (!txn->same_history && !dry_run) { /* A restore or failover, which the heartbeat sorts out. */
+        write_txn_rollback(db);
+        heartbeat_request(coherence->heartbeat, HEARTBEAT_RECONNECT);
+        txn->counter_busy = true;
+        return DB_CONFLICT;
+    }
     txn->lists = snapshot_get(&coherence->lists);
-    if (dry_run || (txn->same_history && txn->lists->nonce == txn->lists_nonce))
+    if (txn->lists->nonce == txn->lists_nonce)
+        return DB_OK;
+    /* If they have changed yet again, the commit fails and is tried again. */
+    price_lists_unref(txn->lists);
+    if (lists_load(db, &txn->lists) == DB_OK)
         return DB_OK;
     write_txn_rollback(db);
-    heartbeat_request(coherence->heartbeat, txn->same_history ? HEARTBEAT_READ_LOG : HEARTBEAT_RECONNECT);
-    txn->counter_busy = true;
-    return DB_CONFLICT;
+    return DB_DOWN;
 }
 
 static enum db_result transact(struct group *group, struct db *db) {

@@ -19,9 +19,9 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result commit_try_rows(struct coherence *coher
                                                          const struct write *write, struct edit *edits,
                                                          size_t count);
 
-/* The two parts that list_commit.c shares. The first follows write_txn_open(), and sets `txn->lists`. Except
- * in a dry run, it rolls back with DB_CONFLICT unless this instance knows the log and the lists as they are.
- * The second follows a commit, and tells the writes what to wait for. */
+/* The two parts that list_commit.c shares. The first follows write_txn_open(), and sets `txn->lists` to the
+ * lists as they are in MySQL; if it fails, it has rolled back. The second follows a commit, and tells the
+ * writes what to wait for. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result commit_take_lists(struct coherence *coherence, struct db *db,
                                                            struct write_txn *txn, bool dry_run);
 void commit_note_head(struct coherence *coherence, const struct write_txn *txn, int64_t sent_at_us,

@@ -144,3 +144,8 @@ void write_locks_unlock(struct write_locks *locks, struct position head, write_l
         if (lock->kind != STEP_UNLOCK || lock->result == STEP_FAILED)
             submit(locks, lock, STEP_UNLOCK, on_released);
 }
+
+void write_locks_note_list(struct write_locks *locks, uint64_t revision) {
+    locks->witness.key = locks->items[0].key;
+    locks->witness.list_revision = revision;
+}

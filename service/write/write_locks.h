@@ -47,3 +47,6 @@ void write_locks_release(struct write_locks *locks, write_locks_fn *done);
  * repeated.
  */
 void write_locks_unlock(struct write_locks *locks, struct position head, write_locks_fn *done);
+
+/* For a change of a list: has write_locks_unlock() note it in the witness too. */
+void write_locks_note_list(struct write_locks *locks, uint64_t revision);

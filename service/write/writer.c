@@ -358,6 +358,9 @@ static void on_unlocked(struct write_locks *locks, enum write_locks_result resul
 }
 
 static void unlock(struct job *job) {
+    const struct write *first = write_at(job, 0);
+    if (first->list.edit && first->result == WRITE_OK)
+        write_locks_note_list(&job->locks, first->list.revision);
     struct position witness =
         job->head.nonce ? job->head : floors_position(job->writer->path->coherence->floors);
     write_locks_unlock(&job->locks, witness, on_unlocked);

@@ -1,4 +1,4 @@
-/* What the handlers work with. Each worker has a copy, in which the last three fields are its own. */
+/* What the handlers work with. Each worker has a copy, in which the last five fields are its own. */
 #pragma once
 
 #include "http/server/access.h"
@@ -15,7 +15,9 @@ struct api {
     struct db_pool *queries; /* for SQL that is neither a load nor a commit */
     atomic_bool *importing;  /* an instance runs one import at a time */
 
+    struct steps *steps;
     struct reader *reader;
+    struct list_checker *list_checker;
     struct response_cache *response_cache;
     struct feed *feed;
 };

@@ -1,6 +1,7 @@
 #include "http/common/reads.h"
 
 #include "base/text.h"
+#include "base/util.h"
 #include "http/common/directive.h"
 #include "http/common/render.h"
 #include "read/reader.h"
@@ -26,30 +27,71 @@ static int64_t max_stale_ms(const struct directive *directive) {
     return (int64_t)MIN(seconds, G_MAXUINT32) * 1000;
 }
 
-/* no-cache reads the primary, so it needs a token, or anybody could overload MySQL. Browsers add it by
- * themselves, so without a token it is ignored, not refused. If directives conflict, the strictest wins. */
-static bool read_cache_control(struct request *request) {
-    bool no_cache = false;
+/* If directives conflict, the strictest wins. Returns the age that a stale copy may have, or 0. */
+static int64_t parse_cache_control(const struct request *request, bool *no_cache) {
     int64_t stale_ms = INT64_MAX;
     struct directive directive;
-    for (const char *list = request->headers[HEADER_CACHE_CONTROL]; directive_next(&list, &directive);) {
-        no_cache |= strcmp(directive.name, "no-cache") == 0;
+    *no_cache = false;
+    for (const char *list = request->headers[HEADER_CACHE_CONTROL];
+         list && directive_next(&list, &directive);) {
+        *no_cache |= strcmp(directive.name, "no-cache") == 0;
         if (strcmp(directive.name, "max-stale") == 0)
             stale_ms = MIN(stale_ms, max_stale_ms(&directive));
     }
-    request->read.max_stale_ms = no_cache || stale_ms == INT64_MAX ? 0 : stale_ms;
+    return *no_cache || stale_ms == INT64_MAX ? 0 : stale_ms;
+}
+
+bool read_takes_stale(const struct request *request) {
+    bool no_cache;
+    return request->route->access == ACCESS_PRICES && parse_cache_control(request, &no_cache) > 0;
+}
+
+/* no-cache reads the primary, so it needs a token, or anybody could overload MySQL. Browsers add it by
+ * themselves, so without a token it is ignored, not refused. */
+static bool read_cache_control(struct request *request) {
+    bool no_cache;
+    request->read.max_stale_ms = parse_cache_control(request, &no_cache);
     request->read.from_primary = no_cache && !access_is_anonymous(request);
     return !request->read.from_primary || access_require(request, ACCESS_READ);
 }
 
-void start_read(struct request *request, struct read read) {
-    request->read = read;
-    if (request->headers[HEADER_CACHE_CONTROL] && !read.skip_memory && !read_cache_control(request))
-        return;
+static void run_read(struct request *request) {
     if (reader_read(api_of(request)->reader, &request->read, request->started_at_us / 1000))
-        read.done(&request->read);
+        request->on_read(&request->read);
     else
         request_park(request);
+}
+
+/* While the read waited, a list may have become private and then have got the price that was read. So if the
+ * lists or the tokens have changed, access is decided again, and a read that went on to a fallback is done
+ * again by the new chain. */
+static void on_waited(struct read *read) {
+    struct request *request = CONTAINER_OF(read, struct request, read);
+    bool had_fallback = read->list && read->list->fallback;
+    bool was_identified = request->caller != NULL;
+    if (!policy_update(request) ||
+        (access_check(request) && (!was_identified || access_require(request, ACCESS_READ)) &&
+         !had_fallback)) {
+        request->on_read(read);
+        return;
+    }
+    for (struct read_item *item = read->items; item < read->items + read->count; item++) {
+        char storage[KEY_SIZE];
+        item->key = key_copy_to(key_make(storage, request->list_name, key_id(item->key)), item->key_text);
+        entry_unref(item->entry);
+    }
+    read->list = request->list;
+    if (!request->response)
+        run_read(request);
+}
+
+void start_read(struct request *request, struct read read) {
+    request->read = read;
+    request->read.only_memory = request->lists_unknown;
+    request->read.done = on_waited;
+    request->on_read = read.done;
+    if (!request->headers[HEADER_CACHE_CONTROL] || read.skip_memory || read_cache_control(request))
+        run_read(request);
 }
 
 struct read_item *read_ids(struct request *request, const cJSON *ids, size_t *count, struct faults *faults) {

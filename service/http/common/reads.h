@@ -8,6 +8,10 @@ enum { TYPICAL_JSON_SIZE = 240 }; /* of one price */
 
 /* Runs `read` as `request->read`, obeying Cache-Control, and parks the request if it must wait. */
 void start_read(struct request *request, struct read read);
+
+/* Whether it reads prices, and its Cache-Control allows a stale one. */
+bool read_takes_stale(const struct request *request);
+
 void reply_read_failure(struct request *request, enum read_failure failure);
 
 /* The items for the array "ids". Free them with g_free(). */

@@ -10,8 +10,10 @@ static void reply_price(struct request *request, const struct read_item *item) {
     int64_t now = clock_wall_ms();
     const char *if_none_match = request->headers[HEADER_IF_NONE_MATCH];
     const char *if_match = request->headers[HEADER_IF_MATCH];
-    enum render_flags flags = (g_strcmp0(request->params[PARAM_SALES], "true") == 0 ? RENDER_SALES : 0) |
-                              (item->source == SOURCE_STALE ? RENDER_STALE : 0);
+    bool with_sales =
+        g_strcmp0(request->params[PARAM_SALES], "true") == 0 && access_covers_key(request, item->key);
+    enum render_flags flags =
+        (with_sales ? RENDER_SALES : 0) | (item->source == SOURCE_STALE ? RENDER_STALE : 0);
     struct answer *answer = flags || request->worker->server->draining
                                 ? NULL
                                 : response_cache_find(api_of(request)->response_cache, item->entry, now);
@@ -64,5 +66,6 @@ void handle_get_price(struct request *request) {
         return;
     }
     request->item.key = request->key;
-    start_read(request, (struct read){.items = &request->item, .count = 1, .done = on_price});
+    start_read(request,
+               (struct read){.items = &request->item, .count = 1, .list = request->list, .done = on_price});
 }

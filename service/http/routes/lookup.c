@@ -48,7 +48,7 @@ void handle_lookup(struct request *request) {
         return;
     const cJSON *ids;
     struct faults faults = {0};
-    struct read read = {.done = on_prices};
+    struct read read = {.list = request->list, .done = on_prices};
     if (body_members(root, names, &ids, &faults, ""))
         read.items = read_ids(request, ids, &read.count, &faults);
     request_keep(request, read.items, g_free);

@@ -12,6 +12,9 @@ struct past_query {
     struct page page;
     int64_t at;
     bool with_sales;
+    const struct price_list *list; /* the one that answers */
+    struct key key;
+    char key_text[KEY_SIZE];
     struct price price;
 };
 
@@ -20,9 +23,20 @@ static void keep_price(void *context, G_GNUC_UNUSED struct key key, const struct
     query->price = price_copy(*price, request_texts(query->request));
 }
 
+/* It follows the fallbacks as they are now. */
 static enum db_result read_state(struct db_call *call, struct db *db) {
     struct past_query *query = CONTAINER_OF(call, struct past_query, call);
-    return pages_read_state_at(db, &query->page, query->request->key, query->at);
+    const struct request *request = query->request;
+    for (const struct price_list *list = request->list; list; list = list->fallback) {
+        query->list = list;
+        query->key = key_make(query->key_text, list->name, key_id(request->key));
+        enum db_result result = pages_read_state_at(db, &query->page, query->key, query->at);
+        if (list != request->list && query->price.currency != list->currency)
+            query->price = PRICE_ABSENT;
+        if (result != DB_OK || query->page.gone || query->price.currency)
+            return result;
+    }
+    return DB_OK;
 }
 
 static void on_state(struct db_call *call) {
@@ -36,9 +50,9 @@ static void on_state(struct db_call *call) {
     } else if (!query->price.currency) {
         problem_reply(request, PROBLEM_NO_PRICE, "Product \"%s\" has no price in list \"%s\" at that time.",
                       key_id(request->key), request->list->name);
-    } else {
+    } else if (access_require_list(request, query->list->name)) { /* It shows the past, or a plan. */
         GString *body = g_string_new(NULL);
-        render_price(body, request->key, &query->price, query->at, query->with_sales ? RENDER_SALES : 0);
+        render_price(body, query->key, &query->price, query->at, query->with_sales ? RENDER_SALES : 0);
         request_reply_json(request, 200, body);
     }
 }

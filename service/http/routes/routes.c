@@ -36,7 +36,7 @@ const struct route routes[] = {
     {"GET", "/healthz", handle_health, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/readyz", handle_ready, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/metrics", handle_metrics, ACCESS_PRICES, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
-    {"GET", "/status", handle_status, ACCESS_READ, SCOPE_EACH_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/status", handle_status, ACCESS_READ, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/openapi.json", handle_openapi, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/console/{file}", handle_console, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/console", handle_home, ACCESS_ANYONE, SCOPE_NO_LIST, 0, 0, METRIC_OTHER_SECONDS, false},
@@ -47,7 +47,9 @@ const struct route routes[] = {
 
 void *routes_state_new(const struct worker_context *worker, const void *shared) {
     struct api *api = g_memdup2(shared, sizeof *api);
-    api->reader = reader_new(api->reads, api->redis, worker->loop);
+    api->steps = steps_new(api->redis, worker->loop);
+    api->reader = reader_new(api->reads, api->steps, worker->loop);
+    api->list_checker = list_checker_new(api->reads, api->steps, worker->loop);
     api->response_cache = response_cache_new(worker->server->settings);
     api->feed = feed_new(worker, api);
     return api;
@@ -55,7 +57,9 @@ void *routes_state_new(const struct worker_context *worker, const void *shared) 
 
 void routes_state_free(void *state) {
     g_autofree struct api *api = state;
-    reader_free(api->reader);
+    steps_free(api->steps);
+    g_free(api->reader);
+    list_checker_free(api->list_checker);
     feed_free(api->feed);
     response_cache_free(api->response_cache);
 }

@@ -80,9 +80,17 @@ static bool require_role(struct request *request, enum access access) {
                                                 : "only read; use a write");
 }
 
-bool access_covers(const struct request *request, const char *name) {
-    const struct caller *caller = request->caller;
+static bool covers(const struct caller *caller, const char *name) {
     return caller && (!caller->lists || g_strv_contains(caller->lists, name));
+}
+
+bool access_covers(const struct request *request, const char *name) {
+    return covers(request->caller, name);
+}
+
+bool access_covers_key(const struct request *request, struct key key) {
+    const struct price_list *list = price_lists_find_for(request->policy->lists, key);
+    return list && access_covers(request, list->name);
 }
 
 /* The answer is the same whether the list exists or not. */
@@ -128,4 +136,12 @@ bool access_check(struct request *request) {
 const char *const *access_lists(struct request *request) {
     request->only_list[0] = request->list_name;
     return request->list_name ? request->only_list : request->caller->lists;
+}
+
+/* A stale copy is from a time when the list was public. For `default`, the outage of both stores is the
+ * greater risk. A named list is the likelier to have been closed since, so there it takes a token. */
+bool access_allows_unknown_lists(const struct request *request) {
+    if (strcmp(request->list_name, DEFAULT_LIST) == 0)
+        return true;
+    return covers(identify(request), request->list_name);
 }

@@ -23,8 +23,9 @@ bool access_require(struct request *request, enum access access);
 /* For a request that names another list than its own. */
 bool access_require_list(struct request *request, const char *name);
 
-/* Whether the caller's token is for this list. */
+/* Whether the caller's token is for this list. One that is not gets a fallback's price, but not its plan. */
 bool access_covers(const struct request *request, const char *name);
+bool access_covers_key(const struct request *request, struct key key);
 
 /* The lists that a SCOPE_EACH_LIST route keeps to, up to a NULL: that of ?list=, or else the token's. NULL
  * for all. */
@@ -32,3 +33,6 @@ const char *const *access_lists(struct request *request);
 
 /* True if the request offers no credential at all, not even a wrong one. */
 bool access_is_anonymous(const struct request *request);
+
+/* Whether the request may have a stale copy when nothing shows that its list is still public. */
+bool access_allows_unknown_lists(const struct request *request);

@@ -17,7 +17,7 @@ enum scope {
     SCOPE_ONE_LIST,   /* that of ?list=, or else `default` */
     SCOPE_PATH_LIST,  /* the one that its path names, which need not exist */
     SCOPE_EACH_LIST,  /* the handler keeps to access_lists() */
-    SCOPE_NO_LIST,
+    SCOPE_NO_LIST,    /* about the instance; it names only lists for which access_covers() holds */
 };
 
 struct request;
@@ -53,7 +53,7 @@ struct server_context {
     void (*state_free)(void *state);
     const void *state_argument;
 
-    char *tls_cert, *tls_key; /* PEM text, or NULL */
+    struct snapshot_slot certificate; /* empty without TLS */
     atomic_bool draining;
     atomic_uint connections;
     atomic_uint handovers;          /* accepted connections that their workers have not yet taken */

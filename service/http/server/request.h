@@ -4,7 +4,7 @@
 #pragma once
 
 #include "http/server/context.h"
-#include "read/read.h"
+#include "read/list_check.h"
 
 enum header {
     HEADER_HOST,
@@ -56,9 +56,11 @@ struct request {
     const char *only_list[2];
     struct policy *policy;
     const struct price_list *list; /* that list, if it exists; set by access_check() */
-    struct key key;                /* on a route with {id} */
-    const struct caller *caller;   /* set once a token has been needed */
-    GString *body;                 /* NULL when empty */
+    bool lists_unknown;            /* it may have changed, so only copies from before that will do */
+    void (*on_read)(struct read *read);
+    struct key key;              /* on a route with {id} */
+    const struct caller *caller; /* set once a token has been needed */
+    GString *body;               /* NULL when empty */
 
     struct body_stream *stream; /* in place of `body`, on a route that streams it */
 
@@ -77,6 +79,7 @@ struct request {
     char key_text[KEY_SIZE];
     struct read read;
     struct read_item item;
+    struct list_check list_check;
 };
 
 /* Storage that lasts as long as the request. */

@@ -4,6 +4,7 @@
 #include "base/cpus.h"
 #include "base/log.h"
 #include "http/server/access.h"
+#include "http/server/certificate.h"
 #include "http/server/worker.h"
 
 #include <errno.h>
@@ -68,14 +69,43 @@ static bool read_tls(struct server_context *context, GError **error) {
         return settings_refuse(error, "give both PRICED_TLS_CERT and PRICED_TLS_KEY, or neither");
     if (!*settings->tls_cert)
         return true;
-    if (!g_file_get_contents(settings->tls_cert, &context->tls_cert, NULL, error) ||
-        !g_file_get_contents(settings->tls_key, &context->tls_key, NULL, error)) {
-        g_prefix_error(error, "%s: ", context->tls_cert ? "PRICED_TLS_KEY" : "PRICED_TLS_CERT");
+    const struct certificate *certificate = certificate_read(settings, error);
+    if (certificate)
+        snapshot_set(&context->certificate, certificate);
+    return certificate != NULL;
+}
+
+/* With no tokens left, any local request would be an admin's. */
+static bool reload_tokens(struct server_context *context, GError **error) {
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(context->settings->tokens_file, &text, NULL, error))
         return false;
+    const struct tokens *tokens = tokens_parse(text, error);
+    if (tokens && tokens_count(tokens) > 0) {
+        snapshot_set(&context->tokens, tokens);
+        return true;
     }
-    return worker_accepts_tls(context) ||
-           settings_refuse(error,
-                           "PRICED_TLS_CERT and PRICED_TLS_KEY must be a PEM pair, with no passphrase");
+    snapshot_unref(tokens);
+    return tokens && settings_refuse(error, "the file has no tokens");
+}
+
+static void reload(struct server_context *context, const char *what,
+                   bool (*read_again)(struct server_context *context, GError **error)) {
+    g_autoptr(GError) error = NULL;
+    if (read_again(context, &error))
+        LOG(LOG_INFO, "reloaded", "what", what);
+    else
+        LOG(LOG_ERROR, "cannot reload; what was loaded before stays in use", "what", what, "cause",
+            error->message);
+}
+
+bool server_reload(struct server *server) {
+    const struct settings *settings = server->context->settings;
+    if (settings->tokens_file)
+        reload(server->context, "tokens", reload_tokens);
+    if (*settings->tls_cert)
+        reload(server->context, "certificate", read_tls);
+    return settings->tokens_file || *settings->tls_cert;
 }
 
 struct server *server_new(struct server_context *context, GError **error) {
@@ -187,8 +217,7 @@ void server_free(struct server *server) {
     g_ptr_array_unref(server->workers);
     if (server->socket >= 0)
         close(server->socket);
-    g_free(server->context->tls_cert);
-    g_free(server->context->tls_key);
+    snapshot_set(&server->context->certificate, NULL);
     g_free(server);
 }
 

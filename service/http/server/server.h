@@ -17,6 +17,9 @@ G_GNUC_WARN_UNUSED_RESULT enum bind_result server_bind(struct server *server, GE
 
 G_GNUC_WARN_UNUSED_RESULT bool server_start(struct server *server, GError **error);
 
+/* Reads the files of tokens and of the certificate again, and logs how that went. False if there are none. */
+bool server_reload(struct server *server);
+
 /* Fails /readyz, stops listening, and waits for the requests under way. */
 void server_drain(struct server *server);
 

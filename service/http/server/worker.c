@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/util.h"
 #include "http/server/body_stream.h"
+#include "http/server/certificate.h"
 #include "http/server/dispatch.h"
 #include "http/server/policy.h"
 #include "http/server/problem.h"
@@ -21,6 +22,7 @@ enum {
 struct client {
     GList link; /* in `clients`, unless it is evicted */
     int socket;
+    const struct certificate *certificate; /* or NULL */
     bool evicted;
     int64_t last_finished_at;
     size_t received, buffered;
@@ -173,6 +175,10 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         *state = client = g_new0(struct client, 1);
         client->socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         client->last_finished_at = clock_ms();
+        if (worker->context.server->certificate.current) {
+            client->certificate = snapshot_get(&worker->context.server->certificate);
+            certificate_use(client->certificate, connection);
+        }
         queue_push(&worker->clients, &client->link, client);
         worker->context.server->connections++;
         metric_add(METRIC_CONNECTIONS, 1);
@@ -180,6 +186,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     }
     if (!client->evicted)
         g_queue_unlink(&worker->clients, &client->link);
+    snapshot_unref(client->certificate);
     g_free(client);
     worker->context.server->connections--;
     metric_add(METRIC_CONNECTIONS, -1);
@@ -267,26 +274,20 @@ void worker_hand_over(struct worker *worker, int socket) {
 }
 
 static struct MHD_Daemon *start_daemon(struct worker *worker, const struct server_context *server) {
-    struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, server->tls_cert},
-                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, server->tls_key},
+    const struct certificate *certificate = server->certificate.current; /* Only this thread replaces it. */
+    struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, certificate ? certificate->chain : NULL},
+                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, certificate ? certificate->key : NULL},
                                    {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
                                    {MHD_OPTION_END, 0, NULL}};
     return MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO | MHD_USE_NO_LISTEN_SOCKET |
-                                MHD_ALLOW_SUSPEND_RESUME | (server->tls_cert ? MHD_USE_TLS : 0),
+                                MHD_ALLOW_SUSPEND_RESUME | (certificate ? MHD_USE_TLS : 0),
                             0, NULL, NULL, on_request, worker, MHD_OPTION_NOTIFY_COMPLETED, on_completed,
                             worker, MHD_OPTION_NOTIFY_CONNECTION, on_connection, worker,
                             MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_CONNECTION_LIMIT,
                             (unsigned)G_MAXINT, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
                             MHD_OPTION_URI_LOG_CALLBACK, skip_cookies, NULL,
                             MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_ARRAY,
-                            server->tls_cert ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
-}
-
-bool worker_accepts_tls(const struct server_context *server) {
-    struct MHD_Daemon *daemon = start_daemon(NULL, server);
-    if (daemon)
-        MHD_stop_daemon(daemon);
-    return daemon != NULL;
+                            certificate ? tls : &tls[G_N_ELEMENTS(tls) - 1], MHD_OPTION_END);
 }
 
 struct worker *worker_start(struct server_context *server) {

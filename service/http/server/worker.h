@@ -3,9 +3,6 @@
 
 #include "http/server/context.h"
 
-/* False if libmicrohttpd refuses the certificate or the key. */
-bool worker_accepts_tls(const struct server_context *server);
-
 /* NULL if libmicrohttpd cannot start. */
 struct worker *worker_start(struct server_context *server);
 
