@@ -1,5 +1,7 @@
 #include "cli/answer.h"
 
+#include <string.h>
+
 /* cJSON may round a number to 15 digits, but a version has 16. So numbers are turned into text first. */
 static void spell_out_numbers(cJSON *value) {
     if (cJSON_IsNumber(value)) {
@@ -18,16 +20,23 @@ void answer_print(FILE *out, const cJSON *value) {
     cJSON_free(text);
 }
 
-char *answer_describe_sales(const cJSON *price) {
+static void append_time(GString *out, const char *word, const cJSON *object, const char *field) {
+    if (*field_text(object, field))
+        g_string_append_printf(out, " %s %s", word, field_text(object, field));
+}
+
+char *answer_describe_plan(const cJSON *price) {
     GString *out = g_string_new(NULL);
-    const cJSON *sales = field_of(price, "sales");
-    const cJSON *sale;
-    cJSON_ArrayForEach(sale, sales) {
+    for (const cJSON *sale = cJSON_GetArrayItem(field_of(price, "sales"), 0); sale; sale = sale->next) {
         g_string_append_printf(out, "%s%s", out->len ? ", " : "", field_text(sale, "price"));
-        if (*field_text(sale, "starts_at"))
-            g_string_append_printf(out, " from %s", field_text(sale, "starts_at"));
-        if (*field_text(sale, "ends_at"))
-            g_string_append_printf(out, " until %s", field_text(sale, "ends_at"));
+        if (*field_text(sale, "name"))
+            g_string_append_printf(out, " (%s)", field_text(sale, "name"));
+        append_time(out, "from", sale, "starts_at");
+        append_time(out, "until", sale, "ends_at");
+    }
+    for (const cJSON *next = cJSON_GetArrayItem(field_of(price, "scheduled"), 0); next; next = next->next) {
+        g_string_append_printf(out, "%sregular %s", out->len ? ", " : "", field_text(next, "regular_price"));
+        append_time(out, "from", next, "starts_at");
     }
     return g_string_free(out, FALSE);
 }
@@ -35,7 +44,17 @@ char *answer_describe_sales(const cJSON *price) {
 char *answer_describe_price(const cJSON *price) {
     if (!cJSON_IsObject(price))
         return g_strdup("-");
-    g_autofree char *sales = answer_describe_sales(price);
+    g_autofree char *plan = answer_describe_plan(price);
+    const char *separator = cJSON_GetArraySize(field_of(price, "sales")) ? ", sale " : ", ";
     return g_strdup_printf("%s %s%s%s", field_text(price, "regular_price"), field_text(price, "currency"),
-                           *sales ? ", sale " : "", sales);
+                           *plan ? separator : "", plan);
+}
+
+char *answer_describe_charge(const cJSON *price) {
+    if (!cJSON_IsObject(price))
+        return g_strdup("-");
+    const char *regular = field_text(price, "regular_price");
+    bool is_sale = strcmp(field_text(price, "price"), regular) != 0;
+    return g_strdup_printf("%s %s%s%s", field_text(price, "price"), field_text(price, "currency"),
+                           is_sale ? " on sale, regular " : "", is_sale ? regular : "");
 }

@@ -1,5 +1,7 @@
 #include "cli/changes.h"
 
+#include <string.h>
+
 struct changes {
     struct table *table; /* NULL for JSON */
     bool of_batch;
@@ -14,8 +16,12 @@ static enum exit_code show_change(void *context, const cJSON *change) {
         answer_print(stdout, change);
         return EXIT_CODE_OK;
     }
-    g_autofree char *before = answer_describe_price(field_of(change, "old"));
-    g_autofree char *after = answer_describe_price(field_of(change, "new"));
+    /* When a sale starts, the plan stays the same and only the charge changes. */
+    char *(*describe)(const cJSON *) = strcmp(field_text(change, "source"), "schedule") == 0
+                                           ? answer_describe_charge
+                                           : answer_describe_price;
+    g_autofree char *before = describe(field_of(change, "old"));
+    g_autofree char *after = describe(field_of(change, "new"));
     const char *const cells[] = {field_text(change, "changed_at"),
                                  before,
                                  after,

@@ -1,4 +1,5 @@
 /* priced import: runs the importer on a local file, and prints what it finds. */
+#include "base/random.h"
 #include "cli/command.h"
 #include "cli/summary.h"
 #include "cli/unfinished.h"
@@ -56,17 +57,29 @@ static enum exit_code write_batch(const struct command *command, struct import *
     return exit_code;
 }
 
-/* The check only reads. An empty bulk write shows whether the token would do for more. */
-static enum exit_code try_writing(const struct command *command) {
+/* The check only reads. A dry run of these prices shows whether the service would take the real ones. */
+static enum exit_code try_writing(const struct command *command, const char *prices) {
+    g_autofree char *body = g_strdup_printf("{\"prices\":[%s]}", prices);
     g_autoptr(cJSON) answer = NULL;
-    return remote_call(
-        command->remote,
-        (struct exchange){.method = "PATCH", .path = "/prices?dry_run=true", .body = "{\"prices\":[]}"},
-        &answer);
+    return remote_call(command->remote,
+                       (struct exchange){.method = "PATCH", .path = "/prices?dry_run=true", .body = body},
+                       &answer);
+}
+
+/* Named sales and scheduled prices are refused during an upgrade, which must not show only half way. */
+static enum exit_code try_new_format(const struct command *command, const struct price_list *list) {
+    g_autofree char *price = g_strdup_printf("{\"product_id\":\"none-%016" PRIx64 "\",\"regular_price\":1,"
+                                             "\"currency\":\"%s\",\"sale\":{\"name\":\"none\",\"price\":1}}",
+                                             random_id(), list->currency ? list->currency->code : "EUR");
+    return try_writing(command, price);
 }
 
 static enum exit_code check_and_write(const struct command *command, struct import *import) {
     enum exit_code exit_code = upload_check(command->remote, import);
+    if (exit_code == EXIT_CODE_OK && import->needs_new_format) {
+        exit_code = try_new_format(command, &import->options->list);
+        import->result = exit_code == EXIT_CODE_OK ? IMPORT_OK : IMPORT_FAILED;
+    }
     if (exit_code == EXIT_CODE_OK && !import->options->dry_run)
         return write_batch(command, import);
     if (import->result == IMPORT_REFUSED && import->plan.report->faults)
@@ -77,27 +90,38 @@ static enum exit_code check_and_write(const struct command *command, struct impo
     return exit_code;
 }
 
-/* Asks the service for the list's currency, and for the names of the other lists. */
+/* What an import needs of a list. */
+static struct price_list read_list(const cJSON *json) {
+    const char *code = field_text(json, "currency");
+    double max_move = cJSON_GetNumberValue(field_of(json, "max_move"));
+    struct price_list list = {.currency = currency_find(code, strlen(code)),
+                              .max_move = max_move > 1 ? (money)(max_move * MONEY_ONE + 0.5) : 0};
+    g_strlcpy(list.name, field_text(json, "name"), sizeof list.name);
+    return list;
+}
+
+/* Asks the service for the list's rules, and for the names of the other lists that the token is for. */
 static enum exit_code look_up_list(const struct command *command, struct import_options *options,
                                    GPtrArray *others, struct import_report *report) {
-    g_autoptr(cJSON) status = NULL;
+    g_autoptr(cJSON) answer = NULL;
     enum exit_code exit_code = remote_call(
-        command->remote, (struct exchange){.method = "GET", .path = "/status", .omit_list = true}, &status);
+        command->remote, (struct exchange){.method = "GET", .path = "/lists", .omit_list = true}, &answer);
+    if (exit_code == EXIT_CODE_OK)
+        exit_code = try_writing(command, "");
     if (exit_code != EXIT_CODE_OK)
         return exit_code;
-    const cJSON *chosen = NULL;
-    for (const cJSON *list = cJSON_GetArrayItem(field_of(status, "lists"), 0); list; list = list->next) {
+    struct price_list chosen = {0};
+    for (const cJSON *list = cJSON_GetArrayItem(field_of(answer, "lists"), 0); list; list = list->next) {
         if (strcmp(field_text(list, "name"), command->list) == 0)
-            chosen = list;
+            chosen = read_list(list);
         else
             g_ptr_array_add(others, g_strdup(field_text(list, "name")));
     }
     g_ptr_array_add(others, NULL);
-    if (!chosen)
-        return terminal_fail(EXIT_CODE_REFUSED, "there is no list \"%s\"; `priced status` shows the lists",
+    if (!chosen.currency && !price_list_is_default(&chosen))
+        return terminal_fail(EXIT_CODE_REFUSED, "there is no list \"%s\"; `priced lists` shows them",
                              command->list);
-    bool agrees = import_options_set_list(options, command->list, field_text(chosen, "currency"), report);
-    return agrees ? EXIT_CODE_OK : EXIT_CODE_REFUSED;
+    return import_options_set_list(options, &chosen, report) ? EXIT_CODE_OK : EXIT_CODE_REFUSED;
 }
 
 static enum exit_code import_file(const struct command *command, void *flags) {
@@ -107,8 +131,6 @@ static enum exit_code import_file(const struct command *command, void *flags) {
         return EXIT_CODE_USAGE;
     g_autoptr(GPtrArray) other_lists = g_ptr_array_new_with_free_func(g_free);
     enum exit_code exit_code = look_up_list(command, options, other_lists, &report);
-    if (exit_code == EXIT_CODE_OK)
-        exit_code = try_writing(command);
     if (exit_code != EXIT_CODE_OK)
         return exit_code;
     const char *path = command->operands[0];

@@ -244,11 +244,14 @@ static enum exit_code exit_code_of(long status) {
     }
 }
 
-/* The client sends only routes and parameters that its own version has. A URL with a path may be wrong. */
+/* The client sends only routes, parameters and fields that its own version has. A URL with a path may be
+ * wrong. */
 static bool is_from_older_service(const struct remote *remote, const struct exchange *exchange) {
     if (strcmp(field_text(exchange->answer, "code"), "route_not_found") == 0)
         return remote->found || !strchr(strstr(remote->base, "//") + 2, '/');
-    return g_str_has_prefix(field_text(exchange->answer, "detail"), "This route has no query parameter");
+    const char *detail = field_text(exchange->answer, "detail");
+    return g_str_has_prefix(detail, "This route has no query parameter") ||
+           strstr(detail, "is unknown; the fields here are");
 }
 
 enum exit_code remote_exit_code(const struct remote *remote, const struct exchange *exchange) {

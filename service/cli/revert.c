@@ -4,6 +4,11 @@
 
 #include <inttypes.h>
 
+struct revert_flags {
+    struct write_flags write;
+    gboolean mistake;
+};
+
 static void show_revert(const cJSON *answer) {
     uint64_t reverted = field_number(answer, "reverted");
     uint64_t skipped_count = field_number(answer, "skipped_count");
@@ -25,9 +30,9 @@ static void show_revert(const cJSON *answer) {
 }
 
 static enum exit_code revert(const struct command *command, void *context) {
-    const struct write_flags *flags = context;
+    const struct revert_flags *flags = context;
     const char *batch = command->operands[0];
-    g_autofree char *path = batch_path(batch, "/revert");
+    g_autofree char *path = batch_path(batch, flags->mistake ? "/revert?mistake=true" : "/revert");
     if (!path)
         return EXIT_CODE_USAGE;
     g_autoptr(cJSON) answer = NULL;
@@ -35,8 +40,8 @@ static enum exit_code revert(const struct command *command, void *context) {
                                            (struct exchange){.method = "POST",
                                                              .path = path,
                                                              .body = "",
-                                                             .reason = flags->reason,
-                                                             .force = flags->force,
+                                                             .reason = flags->write.reason,
+                                                             .force = flags->write.force,
                                                              .writes = true,
                                                              .omit_list = true},
                                            &answer);
@@ -51,10 +56,11 @@ static enum exit_code revert(const struct command *command, void *context) {
 }
 
 int revert_main(int argc, char **argv) {
-    struct write_flags chosen = {0};
+    struct revert_flags chosen = {0};
     const GOptionEntry flags[] = {
-        FLAG_REASON(chosen),
-        FLAG_SWITCH("force", &chosen.force, "Also revert products that have changed since"),
+        FLAG_REASON(chosen.write),
+        FLAG_SWITCH("force", &chosen.write.force, "Also revert products that have changed since"),
+        FLAG_SWITCH("mistake", &chosen.mistake, "The batch's prices do not count towards the prior price"),
         {0}};
     const struct usage usage = {
         .operands = "BATCH",

@@ -56,6 +56,30 @@ static void print_counts(const struct import *import) {
     puts(".");
 }
 
+static void print_start(const struct outlook_start *start, GTimeZone *zone) {
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(start->at / 1000);
+    g_autoptr(GDateTime) local = zone ? g_date_time_to_timezone(utc, zone) : NULL;
+    g_autofree char *time = g_date_time_format(local ? local : utc, "%F %T %:z");
+    printf("Starting %s: %" PRIu64 " regular price%s, %" PRIu64 " sale%s.\n", time, start->prices,
+           terminal_plural(start->prices), start->sales, terminal_plural(start->sales));
+}
+
+static void print_outlook(const struct outlook *outlook, GTimeZone *zone) {
+    if (outlook->sales_starting_now || outlook->sales_without_end)
+        printf("New sales: %" PRIu64 " starting now, %" PRIu64 " never ending.\n",
+               outlook->sales_starting_now, outlook->sales_without_end);
+    uint64_t others = outlook->scheduled + outlook->sales_starting_later;
+    for (size_t i = 0; i < outlook->start_count; i++) {
+        print_start(&outlook->starts[i], zone);
+        others -= outlook->starts[i].prices + outlook->starts[i].sales;
+    }
+    if (others)
+        printf("Starting later still: %" PRIu64 ".\n", others);
+    if (outlook->sales_never_charged)
+        printf("Sales that will never be charged, since they are not below the regular price: %" PRIu64 ".\n",
+               outlook->sales_never_charged);
+}
+
 void summary_print(const struct import *import, const char *batch, bool json) {
     if (json) {
         g_autoptr(cJSON) summary = import_summary(import, batch);
@@ -66,9 +90,7 @@ void summary_print(const struct import *import, const char *batch, bool json) {
     if (import->preview)
         print_preview(import);
     print_counts(import);
-    if (import->sales_starting_now || import->sales_without_end)
-        printf("New sales: %" PRIu64 " starting now, %" PRIu64 " never ending.\n", import->sales_starting_now,
-               import->sales_without_end);
+    print_outlook(&import->outlook, import->options->calendar.zone);
     if (import->similar_ids)
         printf("New ids that differ from one in the list only by case or outer spaces: %" PRIu64 ".\n",
                import->similar_ids);

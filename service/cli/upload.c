@@ -1,6 +1,7 @@
 #include "cli/upload.h"
 
 #include "base/text.h"
+#include "cli/product.h"
 #include "cli/table_pages.h"
 
 enum { WRITES_AT_ONCE = 4 };
@@ -37,6 +38,12 @@ static void append_edit(GString *out, const struct edit *edit) {
         sales_parse(edit->sales, &sales);
         sales_append_json(g_string_append_c(out, ','), &sales, MONEY_DECIMALS);
     }
+    if (edit->scheduled) {
+        struct schedule schedule;
+        schedule_take(&(const char *){edit->scheduled}, &schedule);
+        schedule_append_json(g_string_append_c(out, ','), &schedule, MONEY_DECIMALS);
+    }
+    keep_append_json(out, edit->keep);
     g_string_append_c(out, '}');
 }
 
@@ -72,19 +79,22 @@ static bool next_part(void *context, struct exchange *exchange) {
 /* EDIT_UNCHANGED for an error that no price in the service explains. */
 static enum edit_outcome outcome_of(const cJSON *error) {
     static const struct {
-        const char *code;
+        const char *code, *field; /* "" is any field */
         enum edit_outcome outcome;
-    } codes[] = {{"precondition_failed", EDIT_CONDITION_FAILED},
-                 {"price_move_too_large", EDIT_MOVE_TOO_LARGE},
-                 {"currency_required", EDIT_NEEDS_CURRENCY},
-
-                 {"too_many_decimals", EDIT_TOO_PRECISE},
-                 {"sales_in_old_currency", EDIT_SALES_IN_OLD_CURRENCY}};
-    if (strcmp(field_text(error, "code"), "invalid_field") == 0 &&
-        g_str_has_suffix(field_text(error, "pointer"), "/regular_price"))
-        return EDIT_NEEDS_PRICE;
+    } codes[] = {{"precondition_failed", "", EDIT_CONDITION_FAILED},
+                 {"price_move_too_large", "", EDIT_MOVE_TOO_LARGE},
+                 {"currency_required", "", EDIT_NEEDS_CURRENCY},
+                 {"invalid_field", "/regular_price", EDIT_NEEDS_PRICE},
+                 {"too_many_decimals", "", EDIT_TOO_PRECISE},
+                 {"sales_in_old_currency", "", EDIT_SALES_IN_OLD_CURRENCY},
+                 {"wrong_currency", "", EDIT_WRONG_CURRENCY},
+                 {"invalid_sale", "/sales", EDIT_TOO_MANY_SALES},
+                 {"invalid_schedule", "/scheduled", EDIT_TOO_MANY_SCHEDULED}};
+    if (strstr(field_text(error, "detail"), "must start in the future"))
+        return EDIT_SCHEDULED_IN_PAST;
     for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
-        if (strcmp(field_text(error, "code"), codes[i].code) == 0)
+        if (strcmp(field_text(error, "code"), codes[i].code) == 0 &&
+            g_str_has_suffix(field_text(error, "pointer"), codes[i].field))
             return codes[i].outcome;
     return EDIT_UNCHANGED;
 }

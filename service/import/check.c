@@ -12,7 +12,6 @@ enum { MOST_OTHERS_KEPT = 100000, SAMPLE_ROWS = 200, FEWEST_MATCHES = 10, DELETE
 struct check {
     struct import *import;
     int64_t now;
-    GString *sales;
     GStringChunk *texts; /* of the latest decision */
     uint64_t listed;     /* prices of the list that were read */
     GArray *new_rows;    /* of guint: the products that the list lacks */
@@ -25,14 +24,17 @@ struct check {
  * can be run again. */
 static struct edit decide(struct check *check, const struct product *product, const struct price *current,
                           bool edited) {
+    const struct import_options *options = check->import->options;
     g_string_chunk_clear(check->texts);
-    struct edit edit = product_edit(check->import, product, check->sales);
-    edit_decide(&edit, current, check->now, check->texts);
+    struct edit edit = product_edit(check->import, product, current->plan, check->now, check->texts);
+    if (edit_rejects(&edit))
+        return edit;
+    edit_decide_in_list(&edit, current, &options->list, options->force, check->now, check->texts);
     if (edited && edit.has_if_version) {
         edit.outcome = EDIT_CONDITION_FAILED; /* the edit in SQL is about to get a version of its own */
     } else if (edit.outcome == EDIT_CONDITION_FAILED) {
         edit.has_if_version = false;
-        edit_decide(&edit, current, check->now, check->texts);
+        edit_decide_in_list(&edit, current, &options->list, options->force, check->now, check->texts);
         if (edit.outcome != EDIT_UNCHANGED)
             edit.outcome = EDIT_CONDITION_FAILED;
     }
@@ -50,18 +52,11 @@ static bool sign_fits(struct import *import, const struct product *product, cons
     return false;
 }
 
-static void count_new_sales(struct check *check, const struct product *product, const struct price *current) {
-    struct sales old;
-    sales_parse(current->plan, &old);
-    const struct sales *sales = &product->sales;
-    for (const struct sale *sale = sales->items; sale < sales->items + sales->count; sale++) {
-        bool is_new = true;
-        for (size_t i = 0; i < old.count; i++)
-            is_new &= !sale_equal(&old.items[i], sale);
-        check->import->sales_starting_now +=
-            is_new && sale->starts_at <= check->now && check->now < sale->ends_at;
-        check->import->sales_without_end += is_new && sale->ends_at == SALE_NO_END;
-    }
+/* Prices for later are mostly the present ones too. */
+static bool is_match(const struct product *product, const struct edit *edit) {
+    return edit->outcome == EDIT_UNCHANGED ||
+           (!product->has_regular && product->schedule.count > 0 && edit->before.currency &&
+            !edit_rejects(edit) && edit->before.regular == product->schedule.items[0].regular);
 }
 
 static void check_product(void *context, size_t row, const struct product *product,
@@ -70,7 +65,7 @@ static void check_product(void *context, size_t row, const struct product *produ
     struct import *import = check->import;
     struct edit edit = decide(check, product, current, edited);
     check->sampled += row < SAMPLE_ROWS;
-    check->matches += row < SAMPLE_ROWS && edit.outcome == EDIT_UNCHANGED;
+    check->matches += row < SAMPLE_ROWS && is_match(product, &edit);
     check->listed += current->currency != NULL;
     if (!current->currency)
         g_array_append_val(check->new_rows, (guint){(guint)row});
@@ -83,13 +78,17 @@ static void check_product(void *context, size_t row, const struct product *produ
         return;
     } else if (edit.outcome == EDIT_UNCHANGED && !edited) {
         import->tally.unchanged++;
+        outlook_add(&import->outlook, product, &edit, check->now, import->plan.report);
     } else {
         if (edit.outcome == EDIT_MOVE_TOO_LARGE)
             guards_add_edit(&import->guards, &edit, product->id, product->line);
         import->differs[row] = true;
+        import->needs_new_format = import->needs_new_format || edit_needs_new_format(&edit);
         import->tally.created += !current->currency;
         import->tally.updated += current->currency != NULL;
-        count_new_sales(check, product, current);
+        outlook_add(&import->outlook, product, &edit, check->now, import->plan.report);
+        if (price_has_plan(current) && product_adds_unnamed_sales(import, product))
+            g_hash_table_insert(import->listed_plans, GSIZE_TO_POINTER(row), g_strdup(current->plan));
         if (import->preview)
             preview_add(import->preview, (struct move){.id = product->id,
                                                        .line = product->line,
@@ -142,7 +141,8 @@ static void conclude_deletes(struct check *check) {
 static void count_match(void *context, G_GNUC_UNUSED size_t row, const struct product *product,
                         const struct price *current, G_GNUC_UNUSED bool edited) {
     struct check *check = context;
-    check->matches += decide(check, product, current, false).outcome == EDIT_UNCHANGED;
+    struct edit edit = decide(check, product, current, false);
+    check->matches += is_match(product, &edit);
 }
 
 /* With a forgotten --list, a file that names no currency passes every other guard if the two currencies are
@@ -167,18 +167,16 @@ static bool look_for_likely_list(struct check *check, const struct import_transp
 }
 
 bool check_run(struct import *import, const struct import_transport *transport) {
-    g_autoptr(GString) sales = g_string_new(NULL);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
     g_autoptr(GArray) new_rows = g_array_new(FALSE, FALSE, sizeof(guint));
     struct check check = {.import = import,
                           .now = clock_wall_ms(),
-                          .sales = sales,
                           .texts = texts,
                           .new_rows = new_rows,
                           .others = g_ptr_array_new_with_free_func(g_free)};
     struct merge merge = {.plan = &import->plan,
                           .rows = import->plan.rows->len,
-                          .list = import->options->list,
+                          .list = import->options->list.name,
                           .whole_list = import->options->delete_missing,
                           .on_product = check_product,
                           .on_other = check_other,
@@ -187,7 +185,9 @@ bool check_run(struct import *import, const struct import_transport *transport) 
                     similar_ids_report(import, new_rows, merge.complete ? check.others : NULL, transport) &&
                     look_for_likely_list(&check, transport);
     g_clear_pointer(&check.others, g_ptr_array_unref);
-    if (answered)
+    if (answered) {
         conclude_deletes(&check);
+        outlook_report(&import->outlook, import->plan.report);
+    }
     return answered;
 }

@@ -12,17 +12,17 @@ static const struct {
     [ROLE_SALE_END] = {"sale end", "--sale-end-column"},
     [ROLE_SALE_PERIOD] = {"sale period", "--sale-period-column"},
     [ROLE_SALE_SWITCH] = {"sale's on/off switch", "--sale-switch-column"},
+    [ROLE_SALE_NAME] = {"sale's name", "--sale-name-column"},
+    [ROLE_PRICE_START] = {"price's start", "--starts-at-column"},
+    [ROLE_SCHEDULED_PRICE] = {"scheduled price", NULL},
+    [ROLE_SCHEDULED_START] = {"scheduled price's start", NULL},
     [ROLE_LIST] = {"list", NULL},
 };
 
 enum { HEADINGS_SHOWN = 80 };
 
-static bool holds_amounts(enum role role) {
-    return role == ROLE_PRICE || role == ROLE_SALE_PRICE || role == ROLE_FORMER_PRICE;
-}
-
 static const char *key_for(const struct heading *heading, enum role role) {
-    return holds_amounts(role) ? heading->key_without_currency : heading->key;
+    return role_holds_amounts(role) ? heading->key_without_currency : heading->key;
 }
 
 enum fit columns_fit(const struct heading *heading, enum role role) {
@@ -104,7 +104,7 @@ static void append_heading(GString *out, const char *separator, const struct hea
 }
 
 static struct currency_hint currency_of(const struct heading *heading, enum role role) {
-    bool counts = holds_amounts(role) && (heading->currency_is_sure || columns_fit(heading, role));
+    bool counts = role_holds_amounts(role) && (heading->currency_is_sure || columns_fit(heading, role));
     return counts ? heading->currency_hint : (struct currency_hint){0};
 }
 
@@ -160,6 +160,21 @@ static bool choose_role(const struct import_options *options, enum role role, en
     return false;
 }
 
+/* Whether the file has a column for the role, even one that is not read. */
+static bool has_column_for(const struct columns *columns, enum role role) {
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns_fit(&columns->headings[i], role) == FIT_USUAL)
+            return true;
+    return columns->fits[role] >= FIT_NAMED;
+}
+
+/* Beside sales that have no start of their own, a heading such as "Valid from" may be theirs. */
+static enum fit least_fit_of_price_start(const struct columns *columns) {
+    bool has_sales = has_column_for(columns, ROLE_SALE_PRICE) || has_column_for(columns, ROLE_FORMER_PRICE);
+    bool has_start = has_column_for(columns, ROLE_SALE_START) || has_column_for(columns, ROLE_SALE_PERIOD);
+    return has_sales && !has_start ? FIT_USUAL : FIT_POSSIBLE;
+}
+
 /* How well a heading must fit for the role to be read. FIT_NONE if the role is not read at all. */
 static enum fit least_fit(const struct import_options *options, const struct columns *columns,
                           enum role role) {
@@ -177,6 +192,12 @@ static enum fit least_fit(const struct import_options *options, const struct col
         return has_sale_price ? FIT_POSSIBLE : FIT_NONE;
     case ROLE_SALE_SWITCH:
         return has_sale_price ? FIT_POSSIBLE : FIT_NONE;
+    case ROLE_SALE_NAME:
+        return has_sale_price || columns_have(columns, ROLE_FORMER_PRICE) ? FIT_USUAL : FIT_NONE;
+    case ROLE_PRICE_START:
+        return columns_have(columns, ROLE_PRICE) ? least_fit_of_price_start(columns) : FIT_NONE;
+    case ROLE_SCHEDULED_START:
+        return columns_have(columns, ROLE_SCHEDULED_PRICE) ? FIT_USUAL : FIT_NONE;
     default:
         return FIT_LAST_RESORT;
     }
@@ -277,7 +298,7 @@ bool columns_choose(const struct import_options *options, const struct sheet_row
         }
     }
     any_missing |= !require_role(options, columns, ROLE_ID, report);
-    if (!columns_have(columns, ROLE_SALE_PRICE))
+    if (!columns_have(columns, ROLE_SALE_PRICE) || options->headings[ROLE_PRICE_START])
         any_missing |= !require_role(options, columns, ROLE_PRICE, report);
     if (any_missing && !options->no_header)
         report_headings(report, header, columns);

@@ -37,6 +37,11 @@ static inline bool columns_have(const struct columns *columns, enum role role) {
     return columns->of[role] != NO_COLUMN;
 }
 
+static inline bool role_holds_amounts(enum role role) {
+    return role == ROLE_PRICE || role == ROLE_SALE_PRICE || role == ROLE_FORMER_PRICE ||
+           role == ROLE_SCHEDULED_PRICE;
+}
+
 /* Whether the column has a role or is ignored. */
 bool columns_is_taken(const struct columns *columns, size_t column);
 

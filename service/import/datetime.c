@@ -4,8 +4,12 @@
 
 #include <string.h>
 
+enum { DAY_SECONDS = 86400 };
+
 static const char not_a_time[] =
     "is not a date such as 2027-11-26, 2027-11-26 09:00 or 2027-11-26T09:00+01:00";
+
+const char datetime_zone_unknown[] = "has no time zone; give the shop's, such as --timezone Europe/Berlin";
 
 const char datetime_order_unknown[] =
     "may have the day or the month first; say which with --date-order dmy or mdy";
@@ -201,7 +205,7 @@ static int64_t local_number(GDateTime *time) {
 }
 
 int64_t datetime_local_of_serial(const char *text) {
-    enum { DAYS_TO_1970 = 25569, DAY_SECONDS = 86400 };
+    enum { DAYS_TO_1970 = 25569 };
     int64_t number = g_ascii_strtoll(text, NULL, 10);
     if (number > 36000 && number < 73000) /* about 2000 to 2100 */
         number = (number - DAYS_TO_1970) * DAY_SECONDS;
@@ -215,6 +219,34 @@ int64_t datetime_local_now(const struct calendar *calendar) {
     g_autoptr(GDateTime) now =
         calendar->zone ? g_date_time_new_now(calendar->zone) : g_date_time_new_now_utc();
     return local_number(now);
+}
+
+static int64_t offset_at(GTimeZone *zone, int64_t seconds) {
+    return g_time_zone_get_offset(zone, g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, seconds));
+}
+
+/* The other instant at which the zone's clocks show the same time, because they are set back; or `seconds`.
+ */
+static int64_t repetition_of(GTimeZone *zone, int64_t seconds) {
+    int64_t local = seconds + offset_at(zone, seconds);
+    for (int64_t days = -1; days <= 1; days += 2) {
+        int64_t other = local - offset_at(zone, seconds + days * DAY_SECONDS);
+        if (other != seconds && other + offset_at(zone, other) == local)
+            return other;
+    }
+    return seconds;
+}
+
+/* A day begins at its first 00:00 and ends at its last 23:59. Any other time that comes twice is in doubt. */
+static bool choose_repetition(GTimeZone *zone, struct time_of_day time, int64_t *seconds) {
+    int64_t other = repetition_of(zone, *seconds);
+    if (time.hour + time.minute + time.second == 0)
+        *seconds = MIN(*seconds, other);
+    else if (time.hour == 23 && time.minute == 59)
+        *seconds = MAX(*seconds, other);
+    else
+        return other == *seconds;
+    return true;
 }
 
 const char *datetime_parse(const char *text, const struct calendar *calendar, bool end, int64_t *unix_ms) {
@@ -236,7 +268,7 @@ const char *datetime_parse(const char *text, const struct calendar *calendar, bo
         return NULL;
     }
     if (!offset && !calendar->zone)
-        return "has no time zone; give the shop's, such as --timezone Europe/Berlin";
+        return datetime_zone_unknown;
 
     whole_day |= calendar->end_includes_day && !offset && time.hour + time.minute + time.second == 0;
     if (whole_day && end)
@@ -248,16 +280,18 @@ const char *datetime_parse(const char *text, const struct calendar *calendar, bo
     g_autoptr(GDateTime) utc = g_date_time_to_utc(given);
     if (!utc || g_date_time_to_unix(utc) < 0)
         return "is before 1970 or too far ahead; leave an open bound empty";
-    *unix_ms = g_date_time_to_unix(utc) * 1000 + time.millisecond;
+    int64_t seconds = g_date_time_to_unix(utc);
+    if (!offset && !choose_repetition(calendar->zone, time, &seconds))
+        return "comes twice, because the clocks go back; add its offset, as in 2027-10-31T02:30+02:00";
+    *unix_ms = seconds * 1000 + time.millisecond;
     return NULL;
 }
 
-const char *datetime_parse_period(const char *text, const struct calendar *calendar, struct sale *sale) {
+const char *datetime_parse_period(const char *text, const struct calendar *calendar, int64_t *starts_at,
+                                  int64_t *ends_at) {
     const char *slash = strchrnul(text, '/');
     g_autofree char *start = g_strstrip(g_strndup(text, (size_t)(slash - text)));
     g_autofree char *end = g_strstrip(g_strdup(slash + (*slash == '/')));
-    sale->starts_at = SALE_NO_START;
-    sale->ends_at = SALE_NO_END;
-    const char *fault = *start ? datetime_parse(start, calendar, false, &sale->starts_at) : NULL;
-    return fault || !*end ? fault : datetime_parse(end, calendar, true, &sale->ends_at);
+    const char *fault = *start ? datetime_parse(start, calendar, false, starts_at) : NULL;
+    return fault || !*end ? fault : datetime_parse(end, calendar, true, ends_at);
 }

@@ -1,4 +1,4 @@
-/* The bounds of sales as people and shops write them. The functions return NULL or what is wrong. */
+/* Dates and times as people and shops write them. The functions return NULL or what is wrong. */
 #pragma once
 
 #include "price/sales.h"
@@ -17,6 +17,9 @@ char *datetime_find_zone(const char *name, GTimeZone **zone);
 /* The fault of a date such as 01/02/2027 when the calendar has no order. */
 extern const char datetime_order_unknown[];
 
+/* The fault of a time without an offset when the calendar has no zone. */
+extern const char datetime_zone_unknown[];
+
 /* The order that a date such as 14/03/2027 proves. Dates with points prove nothing about those with slashes.
  */
 enum date_order datetime_proven_order(const char *text);
@@ -31,8 +34,10 @@ int64_t datetime_local_of_serial(const char *text);
 /* The present as such a number, in the calendar's zone or else in UTC. */
 int64_t datetime_local_now(const struct calendar *calendar);
 
-/* A date with no time means the start of that day or, as an `end`, the whole of it. */
+/* A date with no time means the start of that day or, as an `end`, the whole of it. A time that the
+ * clocks skip means the moment at which they do. */
 const char *datetime_parse(const char *text, const struct calendar *calendar, bool end, int64_t *unix_ms);
 
-/* Reads "START/END", either of which may be empty, into the bounds of `sale`. */
-const char *datetime_parse_period(const char *text, const struct calendar *calendar, struct sale *sale);
+/* Reads "START/END", and leaves a bound alone if it is empty. */
+const char *datetime_parse_period(const char *text, const struct calendar *calendar, int64_t *starts_at,
+                                  int64_t *ends_at);

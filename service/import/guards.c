@@ -5,8 +5,11 @@
 enum { WORST_SHOWN = 10, FEW_DELETES = 10 };
 
 void guards_init(struct guards *guards, const struct import_options *options) {
-    *guards = (struct guards){
-        .max_move = options->max_move, .force = options->force, .worst = preview_new(WORST_SHOWN)};
+    bool by_list = options->list.max_move && options->list.max_move <= options->max_move;
+    *guards = (struct guards){.max_move = by_list ? options->list.max_move : options->max_move,
+                              .by_list = by_list,
+                              .force = options->force,
+                              .worst = preview_new(WORST_SHOWN)};
 }
 
 void guards_clear(struct guards *guards) {
@@ -59,9 +62,9 @@ bool guards_report(const struct guards *guards, struct import_report *report) {
     if (guards->moves)
         report_error(report,
                      "%" PRIu64
-                     " of the prices would move more than %s times. If that is meant, give --force or a "
-                     "higher --max-move",
-                     guards->moves, factor);
+                     " of the prices would move more than %s times%s. If that is meant, give --force%s",
+                     guards->moves, factor, guards->by_list ? ", the list's max_move" : "",
+                     guards->by_list ? "" : " or a higher --max-move");
     if (guards->currencies)
         report_error(report,
                      "%" PRIu64 " of the prices would change their currency. Is --list missing or wrong? If "

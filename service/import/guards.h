@@ -7,6 +7,7 @@
 
 struct guards {
     money max_move;
+    bool by_list; /* that is the list's own, which no flag raises */
     bool force;
 
     uint64_t zeros, moves, currencies; /* products, by their guard_fault */

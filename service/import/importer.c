@@ -17,11 +17,12 @@ static uint64_t digest_of(const struct plan *plan, const char *list) {
     for (size_t i = 0; i < plan->rows->len; i++) {
         const struct plan_row *row = &g_array_index(plan->rows, struct plan_row, i);
         const struct currency *currency = row->currency_hint.currency;
-        digest = mix(mix(digest, g_str_hash(row->id)), row->regular);
+        digest = mix(mix(digest, g_str_hash(row->id)), row->regular ^ (uint64_t)row->starts_at);
         digest = mix(mix(digest, currency ? g_str_hash(currency->code) : 0), row->sale);
     }
     for (size_t i = 0; i < plan->sales->len; i++) {
-        const struct sale *sale = &g_array_index(plan->sales, struct sale, i);
+        const struct plan_sale *sale = &g_array_index(plan->sales, struct plan_sale, i);
+        digest = mix(digest, sale->name ? g_str_hash(sale->name) : 0);
         digest = mix(mix(mix(digest, sale->price), (uint64_t)sale->starts_at), (uint64_t)sale->ends_at);
     }
     return digest;
@@ -32,6 +33,7 @@ bool import_read(struct import *import, const struct import_options *options, FI
     *import = (struct import){.options = options,
                               .deletes = g_array_new(FALSE, FALSE, sizeof(struct missing)),
                               .missing_ids = g_string_chunk_new(1 << 16),
+                              .listed_plans = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                               .preview = options->dry_run ? preview_new((size_t)options->shown) : NULL,
                               .result = IMPORT_REFUSED};
     guards_init(&import->guards, options);
@@ -39,7 +41,7 @@ bool import_read(struct import *import, const struct import_options *options, FI
         return false;
     import->differs = g_new0(bool, import->plan.rows->len);
     import->batch_prefix =
-        g_strdup_printf("import-%012" PRIx64 "-", digest_of(&import->plan, options->list) >> 16);
+        g_strdup_printf("import-%012" PRIx64 "-", digest_of(&import->plan, options->list.name) >> 16);
     return true;
 }
 
@@ -49,6 +51,7 @@ void import_clear(struct import *import) {
     guards_clear(&import->guards);
     g_free(import->batch_prefix);
     g_free(import->differs);
+    g_hash_table_unref(import->listed_plans);
     g_array_unref(import->deletes);
     g_string_chunk_free(import->missing_ids);
     g_clear_pointer(&import->preview, preview_free);
@@ -117,13 +120,13 @@ cJSON *import_summary(const struct import *import, const char *batch) {
     add_count(summary, "bad", import->plan.bad + import->refused);
     add_count(summary, "conflicts", import->conflicts);
     add_count(summary, "similar_ids", import->similar_ids);
-    add_count(summary, "sales_starting_now", import->sales_starting_now);
-    add_count(summary, "sales_without_end", import->sales_without_end);
-    cJSON_AddStringToObject(summary, "list", import->options->list);
+    outlook_add_to_json(&import->outlook, summary);
+    cJSON_AddStringToObject(summary, "list", import->options->list.name);
     cJSON_AddStringToObject(summary, "result", results[import->result]);
     if (guards_stop(&import->guards))
-        cJSON_AddItemToObject(summary, "guards", guards_to_json(&import->guards, import->options->list));
+        cJSON_AddItemToObject(summary, "guards", guards_to_json(&import->guards, import->options->list.name));
     if (import->preview)
-        cJSON_AddItemToObject(summary, "changes", preview_to_json(import->preview, import->options->list));
+        cJSON_AddItemToObject(summary, "changes",
+                              preview_to_json(import->preview, import->options->list.name));
     return summary;
 }

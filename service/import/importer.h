@@ -5,6 +5,7 @@
 #pragma once
 
 #include "import/guards.h"
+#include "import/outlook.h"
 #include "import/plan.h"
 #include "import/transport.h"
 
@@ -38,7 +39,9 @@ struct import {
     GStringChunk *missing_ids;
     struct preview *preview; /* NULL unless this is a dry run */
     uint64_t similar_ids;    /* new ids that differ from one in the list only by case or outer spaces */
-    uint64_t sales_starting_now, sales_without_end; /* among the sales that the file adds */
+    bool needs_new_format;   /* see edit_needs_new_format() */
+    struct outlook outlook;
+    GHashTable *listed_plans; /* by row: the plan that a product has in the list, where its edit needs that */
 
     struct import_tally tally; /* what would be done, and from import_write() on, what has been */
     uint64_t not_in_list;      /* products skipped by --update-only */

@@ -1,5 +1,7 @@
 #include "import/options.h"
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "import/cell.h"
 #include "price/author.h"
 #include "price/guard.h"
@@ -41,6 +43,10 @@ static bool parse_max_move(struct import_options *options, const char *text) {
     return guard_parse_factor(text, &options->max_move);
 }
 
+static bool parse_sale_name(G_GNUC_UNUSED struct import_options *options, const char *text) {
+    return text_is_name(text, SALE_NAME_MAX);
+}
+
 #define FIELD(kind, field) .type = G_OPTION_ARG_##kind, .offset = offsetof(struct import_options, field)
 #define TEXT(field, shown_as) FIELD(FILENAME, field), .placeholder = (shown_as)
 
@@ -67,7 +73,7 @@ const struct import_option import_option_table[] = {
     {"where", FIELD(FILENAME_ARRAY, conditions), "COLUMN=VALUE", "Take only these rows; may be repeated"},
     {"decimal-mark", TEXT(decimal_mark_name, "point|comma"), "Settles numbers such as 1,299",
      parse_decimal_mark, "point or comma"},
-    {"timezone", TEXT(zone_name, "ZONE"), "The zone of sale dates without an offset"},
+    {"timezone", TEXT(zone_name, "ZONE"), "The zone of dates without an offset"},
     {"date-order", TEXT(date_order_name, "dmy|mdy"), "Settles dates such as 01/02/2027", parse_date_order,
      "dmy or mdy"},
     {"encoding", TEXT(encoding, "NAME"), "The file's encoding, as iconv names it [UTF-8]"},
@@ -83,7 +89,26 @@ const struct import_option import_option_table[] = {
      .help = "Delete the prices of products that the file lacks"},
     {"skip-bad-rows", FIELD(NONE, skip_bad_rows),
      .help = "Import the rest of a file that has faults or conflicts"},
+    {"starts-at", TEXT(starts_at_text, "TIME"), "Schedule the file's prices for this time"},
+    {"sale-name", TEXT(sale_name, "NAME"), "Add the file's sales under this name, and keep all others",
+     parse_sale_name, "up to 64 letters, digits, dots, dashes or underscores"},
+    {"starts-at-column", TEXT(headings[ROLE_PRICE_START], "NAME"),
+     "The column of dates from which prices apply"},
+    {"sale-name-column", TEXT(headings[ROLE_SALE_NAME], "NAME"), "The column of sales' names"},
     {0}};
+
+/* A time that has passed is refused, since a slip in the year would change every price at once. */
+static bool parse_starts_at(struct import_options *options, struct import_report *report) {
+    const char *fault =
+        datetime_parse(options->starts_at_text, &options->calendar, false, &options->starts_at);
+    if (!fault && options->starts_at <= clock_wall_ms())
+        fault = "has passed; leave the flag out to change the prices now";
+    if (!fault && options->delete_missing)
+        fault = "cannot go with --delete-missing, which deletes at once";
+    if (fault)
+        report_error(report, "--starts-at \"%.60s\" %s", options->starts_at_text, fault);
+    return !fault;
+}
 
 bool import_options_parse(struct import_options *options, struct import_report *report) {
     for (const struct import_option *option = import_option_table; option->name; option++) {
@@ -96,7 +121,7 @@ bool import_options_parse(struct import_options *options, struct import_report *
     g_autofree char *fault = datetime_find_zone(options->zone_name, &options->calendar.zone);
     if (fault)
         report_error(report, "%s", fault);
-    return !fault;
+    return !fault && (!options->starts_at_text || parse_starts_at(options, report));
 }
 
 void import_options_clear(struct import_options *options) {
@@ -105,18 +130,17 @@ void import_options_clear(struct import_options *options) {
 
 /* Every row of a named list must be in the list's currency. The currency of `default` applies only to new
  * products that name none. */
-bool import_options_set_list(struct import_options *options, const char *list, const char *code,
+bool import_options_set_list(struct import_options *options, const struct price_list *list,
                              struct import_report *report) {
-    options->list = list;
-    options->list_currency = currency_find(code, strlen(code));
-    if (strcmp(list, "default") == 0)
+    options->list = *list;
+    if (price_list_is_default(list))
         return true;
-    if (options->currency && options->currency != options->list_currency) {
-        report_error(report, "--currency says %s, but the list %s is in %s", options->currency->code, list,
-                     code);
+    if (options->currency && options->currency != list->currency) {
+        report_error(report, "--currency says %s, but the list %s is in %s", options->currency->code,
+                     list->name, list->currency->code);
         return false;
     }
-    options->currency = options->list_currency;
+    options->currency = list->currency;
     options->currency_source = "the list";
     return true;
 }

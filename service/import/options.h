@@ -4,6 +4,7 @@
 
 #include "import/datetime.h"
 #include "import/report.h"
+#include "price/lists.h"
 
 /* What a column can hold. */
 enum role {
@@ -16,6 +17,10 @@ enum role {
     ROLE_SALE_END,
     ROLE_SALE_PERIOD, /* START/END in one cell */
     ROLE_SALE_SWITCH, /* whether the row's sale applies */
+    ROLE_SALE_NAME,
+    ROLE_PRICE_START,     /* from when the row's price applies */
+    ROLE_SCHEDULED_PRICE, /* beside the present price, as an export has it */
+    ROLE_SCHEDULED_START,
     ROLE_LIST,
     ROLE_COUNT
 };
@@ -29,22 +34,23 @@ struct import_options {
     char **ignored_columns;
     char *zero_sale_name;
     char *currency_code, *decimal_mark_name, *zone_name, *date_order_name, *encoding, *batch;
-    char *max_move_text, *reason;
+    char *max_move_text, *reason, *starts_at_text, *sale_name;
     uint64_t most_rows; /* set by the caller */
 
     /* Derived from those and from the list. */
     money max_move;
+    int64_t starts_at; /* SALE_NO_START without --starts-at */
     char decimal_mark; /* or 0 */
     enum { ZERO_SALE_UNKNOWN, ZERO_SALE_NONE, ZERO_SALE_FREE } zero_sale;
     struct calendar calendar;
-    const char *list;
-    const struct currency *currency;      /* that every row must be in, or NULL */
-    const char *currency_source;          /* what demands that currency, for messages */
-    const struct currency *list_currency; /* or NULL */
+    struct price_list list;
+    const struct currency *currency; /* that every row must be in, or NULL */
+    const char *currency_source;     /* what demands that currency, for messages */
 };
 
-#define IMPORT_DEFAULTS \
-    ((struct import_options){.shown = 50, .max_move = 5 * (money)MONEY_ONE, .most_rows = UINT32_MAX})
+#define IMPORT_DEFAULTS       \
+    ((struct import_options){ \
+        .shown = 50, .max_move = 5 * (money)MONEY_ONE, .starts_at = SALE_NO_START, .most_rows = UINT32_MAX})
 
 struct import_option {
     const char *name; /* the flag without its leading dashes */
@@ -64,6 +70,7 @@ G_GNUC_WARN_UNUSED_RESULT bool import_options_parse(struct import_options *optio
                                                     struct import_report *report);
 void import_options_clear(struct import_options *options);
 
-/* `code` is the list's currency, or empty. False after reporting that the options name another. */
-G_GNUC_WARN_UNUSED_RESULT bool import_options_set_list(struct import_options *options, const char *list,
-                                                       const char *code, struct import_report *report);
+/* False after reporting that the options name another currency than the list's. */
+G_GNUC_WARN_UNUSED_RESULT bool import_options_set_list(struct import_options *options,
+                                                       const struct price_list *list,
+                                                       struct import_report *report);

@@ -1,5 +1,6 @@
 #include "import/parts.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 #include "base/util.h"
 #include "import/product_edit.h"
@@ -7,7 +8,12 @@
 #include <inttypes.h>
 
 /* A bulk write takes 1,000 prices and 1 MiB. The product that passes PART_BYTES still fits in the rest. */
-enum { PART_PRODUCTS = 1000, PART_BYTES = 1000 * 1000, JSON_OF_A_PRODUCT = 140, JSON_OF_A_SALE = 120 };
+enum {
+    PART_PRODUCTS = 1000,
+    PART_BYTES = 1000 * 1000,
+    JSON_OF_A_PRODUCT = 220,
+    JSON_OF_AN_ITEM = 110, /* what a sale or a scheduled price takes beyond its text */
+};
 
 struct part {
     struct import_part write;
@@ -20,6 +26,7 @@ struct import_parts {
     const char *batch;
     size_t row, deletes; /* how far the plan and the deletes have been handed out */
     bool deleting;
+    int64_t begun;   /* the latest start that the service has called past */
     GPtrArray *open; /* the parts that are not finished; it frees them */
     GQueue again;    /* those of them that lost their rejected edits, and wait to be written again */
 };
@@ -31,26 +38,38 @@ static void part_free(void *data) {
 
 static void add_edit(struct import_parts *parts, struct part *part, const char *id, struct edit edit) {
     char storage[KEY_SIZE];
-    edit.key = key_copy(key_make(storage, parts->import->options->list, id), part->write.texts);
-    if (edit.sales)
-        edit.sales = g_string_chunk_insert(part->write.texts, edit.sales);
+    edit.key = key_copy(key_make(storage, parts->import->options->list.name, id), part->write.texts);
     part->edits[part->write.count++] = edit;
 }
 
-static void add_products(struct import_parts *parts, struct part *part) {
+static size_t json_size(const char *items) {
+    size_t size = items && *items ? JSON_OF_AN_ITEM : 0;
+    for (; items && *items; items++)
+        size += *items == ',' ? JSON_OF_AN_ITEM : 1;
+    return size;
+}
+
+/* Adds the product whose rows begin at `*row`, and moves past them. Returns its size as JSON, at most. */
+static size_t add_product(struct import_parts *parts, struct part *part, size_t *row) {
     struct import *import = parts->import;
-    g_autoptr(GString) sales = g_string_new(NULL);
+    const char *listed = g_hash_table_lookup(import->listed_plans, GSIZE_TO_POINTER(*row));
+    part->rows[part->write.count] = *row;
+    struct product product;
+    plan_take_product(&import->plan, row, &product);
+    struct edit edit = product_edit(import, &product, listed ? listed : "",
+                                    MAX(clock_wall_ms(), parts->begun), part->write.texts);
+    add_edit(parts, part, product.id, edit);
+    return JSON_OF_A_PRODUCT + 2 * strlen(product.id) + json_size(edit.sales) + json_size(edit.scheduled);
+}
+
+static void add_products(struct import_parts *parts, struct part *part) {
+    const struct import *import = parts->import;
     size_t bytes = 0;
     while (parts->row < import->plan.rows->len && part->write.count < PART_PRODUCTS && bytes < PART_BYTES) {
-        if (!import->differs[parts->row]) {
+        if (import->differs[parts->row])
+            bytes += add_product(parts, part, &parts->row);
+        else
             parts->row++;
-            continue;
-        }
-        part->rows[part->write.count] = parts->row;
-        struct product product;
-        plan_take_product(&import->plan, &parts->row, &product);
-        add_edit(parts, part, product.id, product_edit(import, &product, sales));
-        bytes += JSON_OF_A_PRODUCT + 2 * strlen(product.id) + product.sales.count * JSON_OF_A_SALE;
     }
 }
 
@@ -107,25 +126,41 @@ static void report_rejection(struct import *import, const struct edit *edit, siz
                "\"%s\" is too far from the price that the service has now", product.id);
 }
 
-/* Reports the edits that rejected the part, and takes them out. False if there are none. */
-static bool drop_rejected(struct import *import, struct part *part) {
+/* The edit's first scheduled price began while it was on its way. False if it has none. */
+static bool note_begun(struct import_parts *parts, const struct edit *edit) {
+    struct schedule schedule;
+    const char *text = edit->scheduled ? edit->scheduled : "";
+    if (!schedule_take(&text, &schedule) || schedule.count == 0)
+        return false;
+    parts->begun = MAX(parts->begun, schedule.items[0].starts_at);
+    return true;
+}
+
+/* Takes out and reports the edits that rejected the part, but makes anew those that only came too late. False
+ * if there are none of either kind. */
+static bool mend_rejected(struct import_parts *parts, struct part *part) {
     size_t count = part->write.count;
+    bool rejected = false;
     part->write.count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (edit_rejects(&part->edits[i])) {
-            report_rejection(import, &part->edits[i], part->rows[i]);
+        size_t row = part->rows[i];
+        rejected |= edit_rejects(&part->edits[i]);
+        if (part->edits[i].outcome == EDIT_SCHEDULED_IN_PAST && note_begun(parts, &part->edits[i])) {
+            add_product(parts, part, &row);
+        } else if (edit_rejects(&part->edits[i])) {
+            report_rejection(parts->import, &part->edits[i], row);
         } else {
-            part->rows[part->write.count] = part->rows[i];
+            part->rows[part->write.count] = row;
             part->edits[part->write.count++] = part->edits[i];
         }
     }
-    return part->write.count < count;
+    return rejected;
 }
 
 void import_parts_end(struct import_parts *parts, struct import_part *write) {
     struct import *import = parts->import;
     struct part *part = CONTAINER_OF(write, struct part, write);
-    if (!drop_rejected(import, part)) {
+    if (!mend_rejected(parts, part)) {
         import->wrote = true;
         import->tally.created += write->tally.created;
         import->tally.updated += write->tally.updated;

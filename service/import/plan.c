@@ -1,6 +1,7 @@
 /* Sorts the rows, and compares those that share an id. */
 #include "import/plan.h"
 
+#include "base/clock.h"
 #include "import/rows.h"
 #include "price/key.h"
 
@@ -48,23 +49,75 @@ static void sort_rows(struct plan *plan) {
         g_array_append_vals(plan->rows, g_array_index(keys, struct sort_key, i).row, 1);
 }
 
-static const char *add_sale(struct sales *sales, const struct sale *sale) {
+/* A product while its rows are added. */
+struct merging {
+    const struct plan *plan;
+    struct product *product;
+    int64_t regular_since;
+    int64_t open_sale_since; /* the start of the earliest row that has a sale with no start */
+};
+
+/* Sales that have ended do not count towards the limit. */
+static bool make_room(struct sales *sales, int64_t now) {
+    for (size_t i = 0; i < sales->count && sales->count == SALES_MAX; i++)
+        if (sales->items[i].ends_at <= now)
+            sales->items[i] = sales->items[--sales->count];
+    return sales->count < SALES_MAX;
+}
+
+static const char *add_sale(struct sales *sales, const struct plan_sale *given, int64_t now) {
+    struct sale sale = {.price = given->price, .starts_at = given->starts_at, .ends_at = given->ends_at};
+    g_strlcpy(sale.name, given->name ? given->name : "", sizeof sale.name);
     for (size_t i = 0; i < sales->count; i++)
-        if (sale_equal(&sales->items[i], sale))
+        if (sale_equal(&sales->items[i], &sale))
             return NULL;
-    if (sales->count == SALES_MAX)
-        return "more than 16 sales";
+    if (given->name && sales_find(sales, given->name))
+        return "a second sale of the same name";
+    if (!make_room(sales, now))
+        return sale.ends_at <= now ? NULL : "more than 16 sales";
     struct sales more = *sales;
-    more.items[more.count++] = *sale;
+    more.items[more.count++] = sale;
     if (!sales_arrange(&more))
         return "a sale that overlaps another";
     *sales = more;
     return NULL;
 }
 
-static const char *add_row(const struct plan *plan, struct product *product, const struct plan_row *row) {
-    if (row->has_regular && product->has_regular && row->regular != product->regular)
+static const char *add_scheduled(struct schedule *schedule, const struct plan_row *row) {
+    const struct scheduled_price *same = schedule_find(schedule, row->starts_at);
+    if (same)
+        return same->regular == row->regular ? NULL : "a second, different price for the same time";
+    if (schedule->count == SCHEDULED_MAX)
+        return "more than 16 scheduled prices";
+    schedule->items[schedule->count++] = (struct scheduled_price){row->regular, row->starts_at};
+    return schedule_arrange(schedule) ? NULL : "two prices for the same time";
+}
+
+static int64_t start_of(const struct plan *plan, const struct plan_row *row) {
+    return plan->unordered_starts && row->starts_at <= plan->now ? SALE_NO_START : row->starts_at;
+}
+
+/* Of the prices that have begun, the latest applies. */
+static const char *add_regular(struct merging *merging, const struct plan_row *row) {
+    struct product *product = merging->product;
+    int64_t since = start_of(merging->plan, row);
+    if (since > merging->plan->now)
+        return add_scheduled(&product->schedule, row);
+    if (product->has_regular && since == merging->regular_since && row->regular != product->regular)
         return "a second, different price";
+    if (since >= merging->regular_since) {
+        product->has_regular = true;
+        product->regular = row->regular;
+        merging->regular_since = since;
+    }
+    return NULL;
+}
+
+static const char *add_row(struct merging *merging, const struct plan_row *row) {
+    struct product *product = merging->product;
+    const char *fault = row->has_regular ? add_regular(merging, row) : NULL;
+    if (fault)
+        return fault;
     if (!currency_hint_merge(&product->currency_hint, row->currency_hint))
         return "a second currency";
     if (row->has_version && product->has_version && row->version != product->version)
@@ -72,20 +125,36 @@ static const char *add_row(const struct plan *plan, struct product *product, con
     if (row->has_version)
         product->version = row->version;
     product->has_version |= row->has_version;
-    if (row->has_regular)
-        product->regular = row->regular;
-    product->has_regular |= row->has_regular;
-    return row->sale ? add_sale(&product->sales, plan_sale(plan, row)) : NULL;
+
+    const struct plan_sale *sale = plan_sale(merging->plan, row);
+    if (sale && sale->starts_at == SALE_NO_START && row->starts_at != SALE_NO_START)
+        merging->open_sale_since = MIN(merging->open_sale_since, start_of(merging->plan, row));
+    if (merging->open_sale_since < merging->regular_since) {
+        merging->open_sale_since = INT64_MAX;
+        return "a sale without dates from a row that a later one replaces";
+    }
+    return sale ? add_sale(&product->sales, sale, merging->plan->now) : NULL;
+}
+
+/* Leaves the arrays as they are, since clearing them would take longer than all else. */
+static void product_init(struct product *product, const struct plan_row *first) {
+    product->id = first->id;
+    product->line = first->line;
+    product->has_regular = product->has_version = false;
+    product->regular = product->version = 0;
+    product->currency_hint = (struct currency_hint){0};
+    product->sales.count = product->schedule.count = 0;
 }
 
 /* False if a row of the product is bad or disagrees with another. */
 static bool merge_rows(struct plan *plan, size_t *row, struct product *product) {
     const struct plan_row *first = &g_array_index(plan->rows, struct plan_row, *row);
-    *product = (struct product){.id = first->id, .line = first->line};
+    product_init(product, first);
+    struct merging merging = {plan, product, SALE_NO_START, INT64_MAX};
     bool good = true;
     for (const struct plan_row *next = first; *row < plan->rows->len && compare_ids(first, next) == 0;
          next++, ++*row) {
-        const char *fault = next->bad ? NULL : add_row(plan, product, next);
+        const char *fault = next->bad ? NULL : add_row(&merging, next);
         if (fault)
             plan_fault(plan, next->line,
                        "\"%s\" of line %u gets %s; remove a row, or see --id-column and --where", first->id,
@@ -112,10 +181,11 @@ static void drop_bad_products(struct plan *plan) {
         struct product product;
         bool good = merge_rows(plan, &row, &product);
         for (size_t i = first; i < row; i++) {
-            plan->bad += !good && !rows[i].bad;
+            bool is_skipped = !good && !rows[i].bad && (i == first || rows[i].line != rows[i - 1].line);
+            plan->bad += is_skipped;
             if (good)
                 rows[kept++] = rows[i];
-            else if (!rows[i].bad && plan->skips_bad_rows)
+            else if (is_skipped && plan->skips_bad_rows)
                 plan_fault(plan, rows[i].line, "skipped with the other rows of \"%s\"", product.id);
         }
         if (!good && plan->left_out)
@@ -135,7 +205,8 @@ bool plan_read(struct plan *plan, const struct import_options *options, FILE *fi
     *plan =
         (struct plan){.report = report,
                       .rows = g_array_new(FALSE, FALSE, sizeof(struct plan_row)),
-                      .sales = g_array_new(FALSE, FALSE, sizeof(struct sale)),
+                      .sales = g_array_new(FALSE, FALSE, sizeof(struct plan_sale)),
+                      .now = clock_wall_ms(),
                       .ids = g_string_chunk_new(1 << 20),
                       .skips_bad_rows = options->skip_bad_rows,
                       .left_out = options->delete_missing ? g_hash_table_new(hash_id, g_str_equal) : NULL};

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "import/columns.h"
+#include "price/schedule.h"
 
-/* Small, since there may be millions. */
+/* Small, since there may be millions. A line with a price and a scheduled price makes two. */
 struct plan_row {
     const char *id;
     money regular;
+    int64_t starts_at; /* of `regular`; SALE_NO_START if the file does not say */
     uint64_t version;
     struct currency_hint currency_hint;
     uint32_t line;
@@ -16,12 +18,23 @@ struct plan_row {
     bool padded; /* it has empty cells past the headings */
 };
 
+/* A third of the size of a struct sale. */
+struct plan_sale {
+    money price;
+    int64_t starts_at, ends_at;
+    const char *name; /* or NULL */
+};
+
 struct plan {
     struct import_report *report;
-    GArray *rows; /* sorted by id, which is also the order that MySQL writes fastest */
-    GArray *sales;
+    GArray *rows;  /* sorted by id, which is also the order that MySQL writes fastest */
+    GArray *sales; /* of struct plan_sale */
     GStringChunk *ids;
-    bool sets_sales; /* the file has sale columns, so a product with none listed loses those it had */
+    int64_t now;            /* what starts after this is scheduled */
+    bool unordered_starts;  /* the starts that have passed cannot be compared, for their day and month */
+    bool sets_sales;        /* the file has sale columns */
+    bool has_all_sales;     /* as an export does, it lists the named sales too */
+    bool has_all_scheduled; /* likewise, every scheduled price */
     uint64_t without_price, filtered; /* rows left out: for having no price, and by --where */
     uint64_t without_id, bad;         /* likewise: for having no id, and by --skip-bad-rows */
     GHashTable *left_out; /* with --delete-missing: the ids of rows that were left out; may be NULL */
@@ -33,10 +46,11 @@ struct plan {
 struct product {
     const char *id;
     unsigned line;
-    bool has_regular;
+    bool has_regular; /* one that has begun */
     money regular;
     struct currency_hint currency_hint;
     struct sales sales;
+    struct schedule schedule;
     bool has_version; /* the file says which version it was made from */
     uint64_t version;
 };
@@ -51,8 +65,8 @@ void plan_clear(struct plan *plan);
 void plan_take_product(struct plan *plan, size_t *row, struct product *product);
 
 /* NULL if the row has no sale. */
-static inline struct sale *plan_sale(const struct plan *plan, const struct plan_row *row) {
-    return row->sale ? &g_array_index(plan->sales, struct sale, row->sale - 1) : NULL;
+static inline struct plan_sale *plan_sale(const struct plan *plan, const struct plan_row *row) {
+    return row->sale ? &g_array_index(plan->sales, struct plan_sale, row->sale - 1) : NULL;
 }
 
 /* Reports a bad row, which with --skip-bad-rows does not stop the import. */

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "price/json.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -35,16 +35,15 @@ static void keep_larger(struct move *move, money before, money after) {
     }
 }
 
-static money lowest_amount(const struct price *price) {
-    struct sales sales;
-    sales_parse(price->plan, &sales);
+static money lowest_amount(const struct price *price, const struct price_plan *plan) {
     money lowest = price->regular;
-    for (size_t i = 0; i < sales.count; i++)
-        lowest = MIN(lowest, sales.items[i].price);
+    for (size_t i = 0; i < plan->sales.count; i++)
+        lowest = MIN(lowest, plan->sales.items[i].price);
     return lowest;
 }
 
-/* The largest move among the price now, the regular price and the lowest price. */
+/* The largest move among the price now, the lowest price, and the regular price now and at each later start.
+ */
 static void measure(struct move *move, int64_t now) {
     const struct price *before = &move->before;
     const struct price *after = &move->after;
@@ -52,9 +51,19 @@ static void measure(struct move *move, int64_t now) {
     move->size = before->currency && before->currency != after->currency ? INFINITY : 0;
     if (!before->currency || before->currency != after->currency)
         return;
+    struct price_plan plans[2];
+    price_plan_parse(before->plan, &plans[0]);
+    price_plan_parse(after->plan, &plans[1]);
     keep_larger(move, price_quote(before, now).amount, price_quote(after, now).amount);
     keep_larger(move, before->regular, after->regular);
-    keep_larger(move, lowest_amount(before), lowest_amount(after));
+    keep_larger(move, lowest_amount(before, &plans[0]), lowest_amount(after, &plans[1]));
+    for (const struct price_plan *plan = plans; plan < plans + 2; plan++) {
+        for (size_t i = 0; i < plan->schedule.count; i++) {
+            int64_t at = plan->schedule.items[i].starts_at;
+            keep_larger(move, schedule_regular_at(&plans[0].schedule, before->regular, at),
+                        schedule_regular_at(&plans[1].schedule, after->regular, at));
+        }
+    }
 }
 
 static int larger_first(const void *left, const void *right, G_GNUC_UNUSED void *context) {
@@ -77,36 +86,21 @@ void preview_add(struct preview *preview, struct move move) {
         g_sequence_remove(last);
     }
     move.id = g_strdup(move.id);
-    move.before.plan = g_strdup(move.before.plan);
-    move.after.plan = g_strdup(move.after.plan);
+    move.before.plan = g_strndup(move.before.plan, price_plan_length(&move.before));
+    move.after.plan = g_strndup(move.after.plan, price_plan_length(&move.after));
+    move.before.updated_at = move.after.updated_at = 0; /* the comparison does not learn it */
+    move.after.version = 0;
     g_sequence_insert_sorted(preview->moves, g_memdup2(&move, sizeof move), larger_first, NULL);
 }
 
-static void append_key(GString *out, const char *id, const char *list) {
-    TEXT_APPEND(out, "{\"product_id\":");
-    text_append_json(out, id);
-    TEXT_APPEND(out, ",\"list\":");
-    text_append_json(out, list);
-}
-
-/* As the API shows a price, but the comparison does not learn `updated_at`. */
-static void append_price(GString *out, const char *id, const char *list, const struct price *price,
-                         int64_t now) {
+static void append_price(GString *out, struct key key, const struct price *price, int64_t now) {
     if (!price->currency) {
         TEXT_APPEND(out, "null");
         return;
     }
-    unsigned decimals = price->currency->decimals;
     struct quote quote = price_quote(price, now);
-    struct sales sales;
-    sales_parse(price->plan, &sales);
-    append_key(out, id, list);
-    money_append_json(g_string_append(out, ",\"price\":"), quote.amount, decimals);
-    money_append_json(g_string_append(out, ",\"regular_price\":"), price->regular, decimals);
-    sale_bound_append_json(g_string_append(out, ",\"sale_ends_at\":"), quote.sale_ends_at);
-    g_string_append_printf(out, ",\"currency\":\"%s\",\"version\":%" PRIu64 ",", price->currency->code,
-                           price->version);
-    sales_append_json(out, &sales, decimals);
+    price_append_json(g_string_append_c(out, '{'), key, price, &quote);
+    price_append_plan_json(g_string_append_c(out, ','), price, now);
     g_string_append_c(out, '}');
 }
 
@@ -115,14 +109,14 @@ cJSON *preview_to_json(const struct preview *preview, const char *list) {
     for (GSequenceIter *at = g_sequence_get_begin_iter(preview->moves); !g_sequence_iter_is_end(at);
          at = g_sequence_iter_next(at)) {
         const struct move *move = g_sequence_get(at);
-        struct price after = move->after;
-        after.version = 0;
-        g_autoptr(GString) text = g_string_new(NULL);
-        append_key(text, move->id, list);
+        char storage[KEY_SIZE];
+        struct key key = key_make(storage, list, move->id);
+        g_autoptr(GString) text = g_string_new("{");
+        key_append_json(text, key);
         if (move->line)
             g_string_append_printf(text, ",\"line\":%u", move->line);
-        append_price(g_string_append(text, ",\"old\":"), move->id, list, &move->before, preview->now);
-        append_price(g_string_append(text, ",\"new\":"), move->id, list, &after, preview->now);
+        append_price(g_string_append(text, ",\"old\":"), key, &move->before, preview->now);
+        append_price(g_string_append(text, ",\"new\":"), key, &move->after, preview->now);
         cJSON_AddItemToArray(array, cJSON_CreateRaw(g_string_append_c(text, '}')->str));
     }
     return array;
@@ -134,15 +128,22 @@ char *preview_describe(const struct price *price) {
     GString *out = g_string_new(NULL);
     money_append(out, price->regular, price->currency->decimals);
     g_string_append_printf(out, " %s", price->currency->code);
-    struct sales sales;
-    sales_parse(price->plan, &sales);
-    for (const struct sale *sale = sales.items; sale < sales.items + sales.count; sale++) {
-        g_string_append(out, sale == sales.items ? ", sale " : ", ");
+    struct price_plan plan;
+    price_plan_parse(price->plan, &plan);
+    for (const struct sale *sale = plan.sales.items; sale < plan.sales.items + plan.sales.count; sale++) {
+        g_string_append(out, sale == plan.sales.items ? ", sale " : ", ");
         money_append(out, sale->price, price->currency->decimals);
+        if (*sale->name)
+            g_string_append_printf(out, " (%s)", sale->name);
         if (sale->starts_at != SALE_NO_START)
             text_append_time(g_string_append(out, " from "), sale->starts_at);
         if (sale->ends_at != SALE_NO_END)
             text_append_time(g_string_append(out, " until "), sale->ends_at);
+    }
+    for (size_t i = 0; i < plan.schedule.count; i++) {
+        money_append(g_string_append(out, ", regular "), plan.schedule.items[i].regular,
+                     price->currency->decimals);
+        text_append_time(g_string_append(out, " from "), plan.schedule.items[i].starts_at);
     }
     return g_string_free(out, FALSE);
 }

@@ -31,5 +31,6 @@ void preview_add(struct preview *preview, struct move move);
 /* An array of {"product_id","list","line","old","new"}. */
 cJSON *preview_to_json(const struct preview *preview, const char *list);
 
-/* A price as "99.00 CNY, sale 79.00 from ... until ...", or "-" for none. Free with g_free(). */
+/* A price as "99.00 CNY, sale 79.00 from ... until ..., regular 109.00 from ...", or "-" for none. Free with
+ * g_free(). */
 char *preview_describe(const struct price *price);

@@ -1,5 +1,6 @@
 #include "import/rows.h"
 
+#include "base/text.h"
 #include "import/settle.h"
 
 #include <inttypes.h>
@@ -9,6 +10,13 @@ enum { SKIPS_NAMED = 10 };
 struct condition {
     size_t column;
     const char *value;
+};
+
+/* What one row of the file holds. */
+struct line {
+    struct plan_row row, scheduled; /* the second counts if `has_scheduled` */
+    bool has_scheduled;
+    const char *undated, *undated_scheduled; /* their starts, while day and month are not settled */
 };
 
 static struct cell cell_at(const struct reading *reading, const struct sheet_row *row, enum role role) {
@@ -89,7 +97,7 @@ static const char *keep_text(struct plan *plan, const char *text) {
     return text ? g_string_chunk_insert(plan->ids, text) : NULL;
 }
 
-static bool read_bounds(struct reading *reading, const struct sheet_row *row, struct sale *sale) {
+static bool read_bounds(struct reading *reading, const struct sheet_row *row, struct plan_sale *sale) {
     struct plan *plan = reading->plan;
     g_autofree char *start = bound_text(reading, row, ROLE_SALE_START);
     g_autofree char *end = bound_text(reading, row, ROLE_SALE_END);
@@ -115,9 +123,28 @@ static bool read_switch(struct reading *reading, const struct sheet_row *row, bo
                       "--ignore-column NAME every sale applies");
 }
 
+/* An export writes an apostrophe before a name such as NULL or -A1. */
+static bool read_sale_name(struct reading *reading, const struct sheet_row *row, struct plan_sale *sale) {
+    struct cell cell = cell_trim(cell_at(reading, row, ROLE_SALE_NAME));
+    if (cell_is_blank(cell))
+        return true;
+    if (*cell.text == '\'')
+        cell = (struct cell){cell.text + 1, cell.length - 1};
+    g_autofree char *name = g_strndup(cell.text, cell.length);
+    if (strlen(name) != cell.length || !text_is_name(name, SALE_NAME_MAX))
+        return check_cell(reading, row, ROLE_SALE_NAME, "sale's name",
+                          "must be up to 64 letters, digits, dots, dashes or underscores");
+    if (g_strcmp0(name, reading->sale_name) != 0)
+        reading->sale_name = keep_text(reading->plan, name);
+    sale->name = reading->sale_name;
+    return true;
+}
+
 static bool read_sale(struct reading *reading, const struct sheet_row *row, enum role role,
                       struct plan_row *parsed) {
-    struct sale sale = {.starts_at = SALE_NO_START, .ends_at = SALE_NO_END};
+    struct plan_sale sale = {.starts_at = reading->options->starts_at,
+                             .ends_at = SALE_NO_END,
+                             .name = reading->options->sale_name};
     if (!read_amount(reading, row, role, parsed, &sale.price, &parsed->sale_ambiguous))
         return false;
     bool on = sale.price > 0 || (role == ROLE_SALE_PRICE && reading->options->zero_sale != ZERO_SALE_NONE);
@@ -129,7 +156,7 @@ static bool read_sale(struct reading *reading, const struct sheet_row *row, enum
         return check_cell(reading, row, role, "sale price",
                           "would give the product away; give --zero-sale none if it means no sale, or "
                           "--zero-sale free");
-    if (!read_bounds(reading, row, &sale))
+    if (!read_sale_name(reading, row, &sale) || !read_bounds(reading, row, &sale))
         return false;
     g_array_append_val(reading->plan->sales, sale);
     parsed->sale = reading->plan->sales->len;
@@ -147,8 +174,36 @@ static bool check_starts_now(struct reading *reading, const struct sheet_row *ro
         return true;
     return check_cell(
         reading, row, ROLE_SALE_START, "start",
-        "is in the future on a row with no sale, but regular prices apply at once; if the column "
-        "is only about sales, name it with --sale-start-column");
+        "is in the future on a row with no sale; name the column with --starts-at-column if regular "
+        "prices start then, or with --sale-start-column if it is only about sales");
+}
+
+/* Sets `*undated` if the day and the month are not yet settled. */
+static bool read_start(struct reading *reading, const struct sheet_row *row, enum role role,
+                       struct plan_row *parsed, const char **undated) {
+    if (!parsed->has_regular || !columns_have(&reading->columns, role))
+        return true;
+    g_autofree char *text = bound_text(reading, row, role);
+    const char *fault = text ? start_parse(reading, text, &parsed->starts_at) : NULL;
+    if (fault != datetime_order_unknown)
+        return start_check(reading->plan, parsed, text, fault);
+    *undated = keep_text(reading->plan, text);
+    return true;
+}
+
+static bool read_scheduled(struct reading *reading, const struct sheet_row *row, struct line *line) {
+    struct plan_row *later = &line->scheduled;
+    *later = (struct plan_row){.id = line->row.id,
+                               .line = row->line,
+                               .starts_at = SALE_NO_START,
+                               .currency_hint = line->row.currency_hint,
+                               .has_regular = true};
+    if (cell_is_blank(cell_at(reading, row, ROLE_SCHEDULED_START)))
+        return check_cell(reading, row, ROLE_SCHEDULED_PRICE, "scheduled price",
+                          "needs its start, in a column scheduled_starts_at");
+    return read_amount(reading, row, ROLE_SCHEDULED_PRICE, later, &later->regular,
+                       &later->regular_ambiguous) &&
+           read_start(reading, row, ROLE_SCHEDULED_START, later, &line->undated_scheduled);
 }
 
 static bool is_selected(const struct reading *reading, const struct sheet_row *row) {
@@ -204,9 +259,10 @@ static void skip_row(struct plan *plan, const struct sheet_row *row, uint64_t *c
 
 /* False if the row is bad. */
 static bool read_prices(struct reading *reading, const struct sheet_row *row, enum role sale_role,
-                        struct plan_row *parsed) {
+                        struct line *line) {
+    struct plan_row *parsed = &line->row;
     struct cell list = cell_at(reading, row, ROLE_LIST);
-    if (list.length > 0 && !cell_is(list, reading->options->list))
+    if (list.length > 0 && !cell_is(list, reading->options->list.name))
         return check_cell(reading, row, ROLE_LIST, "list",
                           "is not the one being imported; see --list and --where");
     return read_id(reading, row, parsed) &&
@@ -214,18 +270,36 @@ static bool read_prices(struct reading *reading, const struct sheet_row *row, en
             read_amount(reading, row, ROLE_PRICE, parsed, &parsed->regular, &parsed->regular_ambiguous)) &&
            (cell_is_blank(cell_at(reading, row, sale_role)) || read_sale(reading, row, sale_role, parsed)) &&
            (parsed->sale || check_starts_now(reading, row)) && read_currency(reading, row, parsed) &&
-           read_version(reading, row, parsed);
+           read_version(reading, row, parsed) &&
+           read_start(reading, row, ROLE_PRICE_START, parsed, &line->undated) &&
+           (!line->has_scheduled || read_scheduled(reading, row, line));
 }
 
-static void add_row(struct reading *reading, const struct sheet_row *row, const struct plan_row *parsed) {
+static void add_to_plan(struct reading *reading, const struct plan_row *parsed, const char *undated) {
+    if (undated)
+        g_hash_table_insert(reading->undated_starts, GUINT_TO_POINTER(reading->plan->rows->len),
+                            (char *)undated);
     g_array_append_vals(reading->plan->rows, parsed, 1);
-    const struct sale *sale = plan_sale(reading->plan, parsed);
+}
+
+static void add_row(struct reading *reading, const struct sheet_row *row, const struct line *line) {
+    const struct plan_row *parsed = &line->row;
+    add_to_plan(reading, parsed, line->undated);
+    if (line->has_scheduled)
+        add_to_plan(reading, &line->scheduled, line->undated_scheduled);
+    const struct plan_sale *sale = plan_sale(reading->plan, parsed);
+    bool may_start_later =
+        line->undated && MAX(datetime_local(line->undated, DATE_DAY_FIRST),
+                             datetime_local(line->undated, DATE_MONTH_FIRST)) > reading->now;
     bool is_former = columns_have(&reading->columns, ROLE_FORMER_PRICE);
-    unread_add_row(reading->unread, row,
-                   &(struct row_prices){.regular = parsed->regular,
-                                        .sale = sale ? sale->price : 0,
-                                        .has_sale = sale && (!is_former || sale->price > parsed->regular),
-                                        .currency = parsed->currency_hint.currency});
+    unread_add_row(
+        reading->unread, row,
+        &(struct row_prices){.regular = parsed->regular,
+                             .sale = sale ? sale->price : 0,
+                             .has_sale = sale && (!is_former || sale->price > parsed->regular),
+                             .starts_later = parsed->has_regular &&
+                                             (may_start_later || parsed->starts_at > reading->plan->now),
+                             .currency = parsed->currency_hint.currency});
 }
 
 static uint64_t count_skipped(const struct plan *plan) {
@@ -236,9 +310,11 @@ static void read_row(struct reading *reading, const struct sheet_row *row) {
     struct plan *plan = reading->plan;
     enum role sale_role =
         columns_have(&reading->columns, ROLE_SALE_PRICE) ? ROLE_SALE_PRICE : ROLE_FORMER_PRICE;
-    struct plan_row parsed = {.line = row->line,
-                              .has_regular = !cell_is_blank(cell_at(reading, row, ROLE_PRICE)),
-                              .padded = row->count > reading->columns.count};
+    struct line line = {.row = {.line = row->line,
+                                .starts_at = reading->options->starts_at,
+                                .has_regular = !cell_is_blank(cell_at(reading, row, ROLE_PRICE)),
+                                .padded = row->count > reading->columns.count},
+                        .has_scheduled = !cell_is_blank(cell_at(reading, row, ROLE_SCHEDULED_PRICE))};
     struct cell id = cell_at(reading, row, ROLE_ID);
     const char *damage = shape_add_row(&reading->shape, row);
     uint64_t skipped = count_skipped(plan);
@@ -249,25 +325,48 @@ static void read_row(struct reading *reading, const struct sheet_row *row) {
     } else if (!is_selected(reading, row)) {
         plan->filtered++;
         leave_out(reading, id, row->line, false);
-    } else if (!parsed.has_regular && cell_is_blank(cell_at(reading, row, ROLE_SALE_PRICE))) {
+    } else if (!line.row.has_regular && !line.has_scheduled &&
+               cell_is_blank(cell_at(reading, row, ROLE_SALE_PRICE))) {
         skip_row(plan, row, &plan->without_price, "price");
         leave_out(reading, id, row->line, false);
     } else if (cell_trim(id).length == 0) {
         skip_row(plan, row, &plan->without_id, "id");
         plan->lost_ids = true;
-    } else if (read_prices(reading, row, sale_role, &parsed)) {
-        add_row(reading, row, &parsed);
+    } else if (read_prices(reading, row, sale_role, &line)) {
+        add_row(reading, row, &line);
     } else {
         plan->bad++;
         leave_out(reading, id, row->line, true);
     }
-    if (parsed.padded && count_skipped(plan) > skipped)
-        g_array_append_val(reading->padded_skips, parsed.line);
+    if (line.row.padded && count_skipped(plan) > skipped)
+        g_array_append_val(reading->padded_skips, line.row.line);
 }
 
 static bool has_heading(const struct columns *columns, enum role role, const char *heading) {
     return columns_have(columns, role) &&
            cell_is(cell_of(columns->headings[columns->of[role]].text), heading);
+}
+
+/* Decides what the file says about sales and scheduled prices. False after reporting an option that it has
+ * no use for. */
+static bool read_plan_columns(struct reading *reading) {
+    const struct import_options *options = reading->options;
+    const struct columns *columns = &reading->columns;
+    struct plan *plan = reading->plan;
+    plan->sets_sales = columns_have(columns, ROLE_SALE_PRICE) || columns_have(columns, ROLE_FORMER_PRICE);
+    plan->has_all_sales = reading->own_ids && columns_have(columns, ROLE_SALE_NAME) && !options->sale_name;
+    plan->has_all_scheduled = columns_have(columns, ROLE_SCHEDULED_PRICE) && !options->starts_at_text;
+    if (!plan->sets_sales && (options->sale_name || options->headings[ROLE_SALE_NAME]))
+        report_error(plan->report,
+                     "there are no sales to name; give their column with --sale-price-column NAME");
+    else if (options->starts_at_text && columns_have(columns, ROLE_PRICE_START))
+        report_error(plan->report,
+                     "both --starts-at and the column \"%s\" say when prices start; leave out the flag, or "
+                     "the column with --ignore-column",
+                     columns->headings[columns->of[ROLE_PRICE_START]].text);
+    else
+        return true;
+    return false;
 }
 
 static bool read_header(struct reading *reading, const struct sheet_row *header) {
@@ -277,8 +376,6 @@ static bool read_header(struct reading *reading, const struct sheet_row *header)
     reading->unread = unread_new(columns, reading->options);
     shape_init(&reading->shape, columns, header, !reading->options->no_header);
     reading->calendar.end_includes_day = columns->shop->end_includes_day;
-    reading->plan->sets_sales =
-        columns_have(columns, ROLE_SALE_PRICE) || columns_have(columns, ROLE_FORMER_PRICE);
     reading->own_sales = has_heading(columns, ROLE_SALE_START, "sale_starts_at");
     reading->own_ids =
         has_heading(columns, ROLE_ID, "product_id") && has_heading(columns, ROLE_PRICE, "regular_price");
@@ -301,7 +398,7 @@ static bool read_header(struct reading *reading, const struct sheet_row *header)
         g_array_append_val(reading->conditions, condition);
         unread_exempt(reading->unread, condition.column);
     }
-    return true;
+    return read_plan_columns(reading);
 }
 
 static unsigned score_row(void *context, const struct sheet_row *row) {
@@ -337,11 +434,13 @@ bool rows_read(struct plan *plan, const struct import_options *options, FILE *fi
     g_autoptr(GArray) conditions = g_array_new(FALSE, FALSE, sizeof(struct condition));
     g_autoptr(GArray) padded_skips = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GHashTable) undated = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) undated_starts = g_hash_table_new(NULL, NULL);
     struct reading reading = {.plan = plan,
                               .options = options,
                               .conditions = conditions,
                               .padded_skips = padded_skips,
                               .undated = undated,
+                              .undated_starts = undated_starts,
                               .calendar = options->calendar,
                               .now = datetime_local_now(&options->calendar)};
     bool usable = sheet_read(&(struct sheet_reader){file, name, options->encoding, plan->report,

@@ -1,6 +1,6 @@
 #include "import/settle.h"
 
-const char *bounds_parse(const struct bounds *bounds, const struct calendar *calendar, struct sale *sale,
+const char *bounds_parse(const struct bounds *bounds, const struct calendar *calendar, struct plan_sale *sale,
                          const char **text) {
     const char *fault = NULL;
     if (bounds->start)
@@ -8,17 +8,58 @@ const char *bounds_parse(const struct bounds *bounds, const struct calendar *cal
     if (!fault && bounds->end)
         fault = datetime_parse(*text = bounds->end, calendar, true, &sale->ends_at);
     if (!fault && bounds->period)
-        fault = datetime_parse_period(*text = bounds->period, calendar, sale);
+        fault = datetime_parse_period(*text = bounds->period, calendar, &sale->starts_at, &sale->ends_at);
     return fault;
 }
 
-bool bounds_check(struct plan *plan, unsigned line, const struct sale *sale, const char *text,
+bool bounds_check(struct plan *plan, unsigned line, const struct plan_sale *sale, const char *text,
                   const char *fault) {
     if (fault)
         plan_fault(plan, line, "the sale date \"%.*s\" %s", LONGEST_QUOTE, text, fault);
     else if (sale->starts_at >= sale->ends_at)
         plan_fault(plan, line, "the sale must end after it starts");
     return !fault && sale->starts_at < sale->ends_at;
+}
+
+const char *start_parse(const struct reading *reading, const char *text, int64_t *starts_at) {
+    enum { BEHIND_UTC_AT_MOST_MS = 12 * 3600 * 1000, FIRST_REAL_DATE = 19710101 };
+    int64_t local = datetime_local(text, DATE_ORDER_UNKNOWN);
+    if (local && local / DATETIME_DAY < FIRST_REAL_DATE) /* how databases write "always" */
+        return NULL;
+    const char *fault = datetime_parse(text, &reading->calendar, false, starts_at);
+    if (fault != datetime_zone_unknown)
+        return fault;
+    /* A start that has passed in every zone needs none. */
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    bool has_passed =
+        !datetime_parse(text, &(struct calendar){utc, reading->calendar.order, false}, false, starts_at) &&
+        *starts_at + BEHIND_UTC_AT_MOST_MS <= reading->plan->now;
+    return has_passed ? NULL : fault;
+}
+
+bool start_check(struct plan *plan, const struct plan_row *row, const char *text, const char *fault) {
+    if (fault)
+        plan_fault(plan, row->line, "the start \"%.*s\" %s", LONGEST_QUOTE, text, fault);
+    return !fault;
+}
+
+/* Nor does a start need an order of day and month if it has passed in both. */
+static bool has_passed_in_either_order(const struct reading *reading, const char *text) {
+    int64_t later = MAX(datetime_local(text, DATE_DAY_FIRST), datetime_local(text, DATE_MONTH_FIRST));
+    return later && later / DATETIME_DAY < reading->now / DATETIME_DAY - 1;
+}
+
+static bool settle_start(struct reading *reading, struct plan_row *row) {
+    struct plan *plan = reading->plan;
+    size_t place = (size_t)(row - &g_array_index(plan->rows, struct plan_row, 0));
+    const char *text = g_hash_table_size(reading->undated_starts)
+                           ? g_hash_table_lookup(reading->undated_starts, GSIZE_TO_POINTER(place))
+                           : NULL;
+    const char *fault = text ? start_parse(reading, text, &row->starts_at) : NULL;
+    if (fault != datetime_order_unknown || !has_passed_in_either_order(reading, text))
+        return start_check(plan, row, text, fault);
+    plan->unordered_starts = true;
+    return true;
 }
 
 /* The option decides, then the file's other amounts, then the currency. 0 if none of them does. */
@@ -32,7 +73,7 @@ static char decimal_mark(const struct reading *reading, const struct plan_row *r
         return 0;
     return amount_likely_mark(value, ambiguous,
                               row->currency_hint.currency ? row->currency_hint.currency
-                                                          : reading->options->list_currency);
+                                                          : reading->options->list.currency);
 }
 
 static bool settle_amount(struct reading *reading, const struct plan_row *row, money *value, char ambiguous) {
@@ -58,7 +99,7 @@ static bool settle_amount(struct reading *reading, const struct plan_row *row, m
     return false;
 }
 
-static bool settle_bounds(struct reading *reading, const struct plan_row *row, struct sale *sale) {
+static bool settle_bounds(struct reading *reading, const struct plan_row *row, struct plan_sale *sale) {
     const struct bounds *bounds = g_hash_table_lookup(reading->undated, GUINT_TO_POINTER(row->sale));
     if (!bounds)
         return true;
@@ -77,20 +118,35 @@ static bool settle_padding(struct reading *reading, unsigned line) {
 
 /* With a column of struck-through prices, the higher amount becomes the regular price and the one charged
  * becomes a sale. */
-static void settle_row(struct reading *reading, struct plan_row *row) {
-    struct sale *sale = plan_sale(reading->plan, row);
+static bool settle_row(struct reading *reading, struct plan_row *row) {
+    struct plan_sale *sale = plan_sale(reading->plan, row);
     if ((row->padded && !settle_padding(reading, row->line)) ||
-        !settle_amount(reading, row, &row->regular, row->regular_ambiguous) ||
+        !settle_amount(reading, row, &row->regular, row->regular_ambiguous) || !settle_start(reading, row) ||
         (sale && (!settle_amount(reading, row, &sale->price, row->sale_ambiguous) ||
-                  !settle_bounds(reading, row, sale)))) {
-        row->bad = true;
-        reading->plan->bad++;
-    } else if (sale && columns_have(&reading->columns, ROLE_FORMER_PRICE)) {
+                  !settle_bounds(reading, row, sale))))
+        return false;
+    if (sale && columns_have(&reading->columns, ROLE_FORMER_PRICE)) {
         money charged = row->regular;
         row->sale = sale->price > charged ? row->sale : 0;
         row->regular = MAX(sale->price, charged);
         sale->price = charged;
     }
+    if (!sale || !row->sale || sale->starts_at != SALE_NO_START || row->starts_at <= reading->plan->now)
+        return true;
+    plan_fault(
+        reading->plan, row->line,
+        "the price starts later, but its sale would start now; give the sale a start, or --ignore-sales");
+    return false;
+}
+
+/* A file's unnamed sales take the place of the present ones at once, which --starts-at says not to do. */
+static bool check_later_sales(const struct reading *reading, const struct plan_row *with_sale) {
+    if (!with_sale || !reading->options->starts_at_text || reading->options->sale_name)
+        return true;
+    report_add(reading->plan->report, FINDING_ERROR, with_sale->line,
+               "the file has sales, which would change the present ones now. With --starts-at, give "
+               "--sale-name NAME to add them from then on, or --ignore-sales");
+    return false;
 }
 
 bool settle_file(struct reading *reading, const char *name) {
@@ -110,17 +166,20 @@ bool settle_file(struct reading *reading, const char *name) {
     for (size_t i = 0; i < reading->padded_skips->len; i++)
         plan->bad += !settle_padding(reading, g_array_index(reading->padded_skips, uint32_t, i));
     const struct plan_row *first = NULL;
+    const struct plan_row *with_sale = NULL;
     for (size_t i = 0; i < plan->rows->len; i++) {
         struct plan_row *row = &g_array_index(plan->rows, struct plan_row, i);
         if (row->bad)
             continue;
         first = first ? first : row;
-        settle_row(reading, row);
+        row->bad = !settle_row(reading, row);
+        plan->bad += row->bad;
+        with_sale = with_sale || !row->sale ? with_sale : row;
     }
     if (first && !reading->has_plain_id)
         report_fault(plan->report, first->line,
                      "every id, like \"%s\", was saved as a decimal number; export the column as text or, if "
                      "the ids are right, put ' before this one",
                      first->id);
-    return unread_judge(reading->unread, plan->report);
+    return unread_judge(reading->unread, plan->report) && check_later_sales(reading, with_sale);
 }

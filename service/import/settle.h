@@ -22,8 +22,10 @@ struct reading {
     GArray *conditions;
     GArray *padded_skips; /* the lines of padded rows that were skipped, perhaps only for being shifted */
     GHashTable *undated;  /* from a sale's place to its struct bounds, while day and month are not settled */
+    GHashTable *undated_starts; /* likewise, from a row's place to the text of its start */
     struct calendar calendar;
-    int64_t now; /* as datetime_local() gives it */
+    const char *sale_name; /* the latest that was kept */
+    int64_t now;           /* as datetime_local() gives it */
     size_t version_column;
     uint64_t row_count;
     bool own_ids;              /* the headings of ids and prices are those of `priced export` */
@@ -34,12 +36,18 @@ struct reading {
 };
 
 /* Returns the fault, and sets `*text` to the cell that has it. */
-const char *bounds_parse(const struct bounds *bounds, const struct calendar *calendar, struct sale *sale,
+const char *bounds_parse(const struct bounds *bounds, const struct calendar *calendar, struct plan_sale *sale,
                          const char **text);
 
 /* False after reporting `fault`, or a sale that ends before it starts. */
-bool bounds_check(struct plan *plan, unsigned line, const struct sale *sale, const char *text,
+bool bounds_check(struct plan *plan, unsigned line, const struct plan_sale *sale, const char *text,
                   const char *fault);
+
+/* Reads the start of a row's price. Returns the fault. */
+const char *start_parse(const struct reading *reading, const char *text, int64_t *starts_at);
+
+/* False after reporting `fault`, unless it is NULL. */
+bool start_check(struct plan *plan, const struct plan_row *row, const char *text, const char *fault);
 
 /* Marks the rows that turn out to be bad. False if the file cannot be used at all. */
 G_GNUC_WARN_UNUSED_RESULT bool settle_file(struct reading *reading, const char *name);

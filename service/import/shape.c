@@ -20,8 +20,7 @@ void shape_init(struct shape *shape, const struct columns *columns, const struct
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (columns->of[role] == first->count - 1) {
             shape->last_is_read = true;
-            shape->last_is_amount =
-                role == ROLE_PRICE || role == ROLE_SALE_PRICE || role == ROLE_FORMER_PRICE;
+            shape->last_is_amount = role_holds_amounts(role);
         }
     }
 }

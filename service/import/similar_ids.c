@@ -111,7 +111,7 @@ static bool search_list(struct search *search, const struct import_transport *tr
     unsigned limit = skips ? lines : IMPORT_PAGE_MOST;
     do {
         g_autofree char *after = g_strdup(search->after->str);
-        struct import_page page = {search->import->options->list, after, limit, take_price, search};
+        struct import_page page = {search->import->options->list.name, after, limit, take_price, search};
         search->lines = 0;
         if (!transport->read(transport->context, &page, 1))
             return false;

@@ -4,6 +4,7 @@ enum {
     LONGEST_VALUE = 64,
     TEXTS_ENOUGH = 200, /* a column that begins with so many texts, and nothing else, holds text */
     MOST_REPORTED = 20,
+    NO_END_FROM = 20990101, /* a date from here on stands for "no end" */
 };
 
 struct example {
@@ -38,6 +39,7 @@ struct profile {
     struct tally dates;
     uint32_t dates_in_sale;
     struct tally future[2], past[2]; /* with the day first, and with the month first */
+    struct tally ends_of_later;      /* real dates on rows whose price starts later */
     bool impossible[2];
 
     uint32_t currencies;
@@ -152,6 +154,8 @@ static bool add_date(const struct unread *unread, struct profile *profile, const
         return false;
     count(&profile->dates, value);
     profile->dates_in_sale += prices->has_sale;
+    if (prices->starts_later && MAX(times[0], times[1]) / DATETIME_DAY < NO_END_FROM)
+        count(&profile->ends_of_later, value);
     /* The file's zone may not be known, so a time of today is in the future only where it is a start. */
     int64_t unit = profile->about[TOPIC_START] ? 1 : DATETIME_DAY;
     for (size_t i = 0; i < 2; i++) {
@@ -197,7 +201,7 @@ static bool add_currency(const struct unread *unread, struct profile *profile, c
     if (strpbrk(value->text, G_CSET_a_2_z) || !cell_parse_currency(cell_of(value->text), &hint))
         return false;
     profile->currencies++;
-    const struct currency *currency = prices->currency ? prices->currency : unread->options->list_currency;
+    const struct currency *currency = prices->currency ? prices->currency : unread->options->list.currency;
     if (!currency || !currency_hint_merge(&hint, (struct currency_hint){.currency = currency}))
         count(&profile->other_currencies, value);
     return true;
@@ -260,10 +264,12 @@ static const struct tally *in_either_order(const struct unread *unread, const st
     return NULL;
 }
 
+#define START_FLAG "--starts-at-column @ if the regular prices start then"
+#define SALE_FLAGS                                                                      \
+    "--sale-start-column @ if sales start then, --sale-end-column @ if they end then, " \
+    "--sale-period-column @ if it holds both, or "
+
 static struct objection judge_dates(const struct unread *unread, const struct profile *profile) {
-    static const char sale_flags[] =
-        "--sale-start-column @ if sales start then, --sale-end-column @ if they end then, "
-        "--sale-period-column @ if it holds both, or ";
     const struct columns *columns = unread->columns;
     const bool *about = profile->about;
     bool of_sales = about[TOPIC_SALE] || about[TOPIC_DISCOUNT];
@@ -274,15 +280,20 @@ static struct objection judge_dates(const struct unread *unread, const struct pr
     bool names_a_bound = of_sales || about[TOPIC_START] || about[TOPIC_END];
     if (!has_bounds && profile->dates_in_sale > 0 && (of_sales || !about[TOPIC_ORDINARY]) &&
         (names_a_bound || profile->dates_in_sale == profile->dates.count))
-        return (struct objection){&profile->dates.first, "dates that go with the sales", sale_flags};
+        return (struct objection){&profile->dates.first, "dates that go with the sales", SALE_FLAGS};
     bool is_end = about[TOPIC_END] && !about[TOPIC_START];
+    if (is_end && !of_sales && profile->ends_of_later.count > 0)
+        return (struct objection){&profile->ends_of_later.first,
+                                  "ends of future prices, but a regular price lasts until the next", ""};
     const struct tally *tally = in_either_order(unread, profile, is_end ? profile->past : profile->future);
     if (!tally || (is_end && of_sales))
         return (struct objection){0};
-    return (struct objection){&tally->first,
-                              is_end ? "end dates that have passed"
-                                     : "dates in the future, but regular prices apply at once",
-                              unread->sale_rows > 0 && !has_bounds ? sale_flags : ""};
+    bool may_bound_sales = unread->sale_rows > 0 && !has_bounds;
+    if (is_end)
+        return (struct objection){&tally->first, "end dates that have passed",
+                                  may_bound_sales ? SALE_FLAGS : ""};
+    return (struct objection){&tally->first, "dates in the future",
+                              may_bound_sales ? START_FLAG ", " SALE_FLAGS : START_FLAG ", or "};
 }
 
 static struct objection judge_switch(const struct unread *unread, const struct profile *profile) {

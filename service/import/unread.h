@@ -10,6 +10,7 @@ struct unread;
 struct row_prices {
     money regular, sale;
     bool has_sale;
+    bool starts_later;               /* its regular price is, or may be, a scheduled one */
     const struct currency *currency; /* or NULL */
 };
 

@@ -54,6 +54,15 @@ const struct role_headings role_headings[ROLE_COUNT] = {
         {" compareatprice variantcompareatprice pseudoprice strikethroughprice streichpreis "
          "pseudopreis vergleichspreis 划线价 原价 ",
          "", ""},
+    [ROLE_SALE_NAME] = {" salename ", "", ""},
+    [ROLE_PRICE_START] =
+        {" pricestartsat pricestart pricestartdate pricevalidfrom priceeffectivedate priceeffectivefrom "
+         "preisgültigab preisgueltigab 价格生效日期 价格生效时间 ",
+         " validfrom effectivefrom effectivedate startsat gültigab gültigvon gueltigab gueltigvon "
+         "生效日期 生效时间 ",
+         ""},
+    [ROLE_SCHEDULED_PRICE] = {" scheduledprice ", "", ""},
+    [ROLE_SCHEDULED_START] = {" scheduledstartsat ", "", ""},
     [ROLE_LIST] = {" pricelist ", "", ""},
 };
 

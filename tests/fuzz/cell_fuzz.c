@@ -36,9 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(GTimeZone) zone = g_time_zone_new_offset(8 * 3600);
     struct calendar calendar = {zone, (enum date_order)(size % 3), size % 5 == 0};
     int64_t moment;
-    struct sale sale = {0};
     if (!datetime_parse(text, &calendar, size % 2, &moment))
         must(moment >= 0);
-    datetime_parse_period(text, &calendar, &sale);
+    datetime_parse_period(text, &calendar, &moment, &moment);
     return 0;
 }

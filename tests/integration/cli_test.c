@@ -1,5 +1,5 @@
 #include "cli/cli.h"
-#include "support/stack.h"
+#include "support/lists.h"
 
 static struct outcome run(const struct instance *instance, int status, const char *const *arguments) {
     struct outcome outcome = priced_run(arguments, instance_client(instance), NULL);
@@ -28,6 +28,10 @@ TEST(a_wrong_command_line_exits_with_2_and_repeats_no_secret) {
     run(&nobody, 2, LIST("get"));
     run(&nobody, 2, LIST("set", "42"));
     run(&nobody, 2, LIST("set", "42", "1", "2"));
+    run(&nobody, 2, LIST("set", "42", "--sale=5", "--starts-at=2090-01-01T00:00Z"));
+    run(&nobody, 2, LIST("set", "42", "--sale=5", "--sale=6", "--sale-name=x"));
+    run(&nobody, 2, LIST("set", "42", "5", "--sale-name=x"));
+    run(&nobody, 2, LIST("get", "42", "--at=2090-01-01"));
     run(&nobody, 2, LIST("warm"));
     run(&nobody, 2, LIST("warm", "42", "--rate=-1"));
     run(&nobody, 2, LIST("get", "42", "--url=localhost:8080"));
@@ -72,6 +76,47 @@ TEST(sales_are_set_shown_and_ended) {
     expect_price(price_get(a, id), "79.00");
     run(a, 0, LIST("set", id, "--no-sales"));
     expect_price(price_get(a, id), "89.00");
+}
+
+TEST(schedules_and_named_sales_are_set_one_at_a_time) {
+    struct instance *a = stack_any().a;
+    const char *id = unique_id();
+    run(a, 1, LIST("set", id, "109", "--starts-at=2090-03-01T00:00Z"));
+    run(a, 0, LIST("set", id, "99"));
+    run(a, 1, LIST("set", id, "109", "--starts-at=2020-03-01T00:00Z"));
+    run(a, 0, LIST("set", id, "109", "--starts-at=2090-03-01", "--timezone=+01:00"));
+    run(a, 0, LIST("set", id, "119", "--starts-at=2091-03-01T00:00Z"));
+    run(a, 0, LIST("set", id, "--sale=79", "--sale-name=x"));
+    expect_contains(run(a, 0, LIST("set", id, "--sale=200", "--sale-name=y")).err, "Warning: ");
+    run(a, 0, LIST("set", id, "--sale=89"));
+    expect_contains(
+        run(a, 0, LIST("get", id, "--sales")).out,
+        "89.00, 79.00 (x), 200.00 (y), regular 109.00 from 2090-02-28T23:00:00.000Z, regular 119.00");
+    run(a, 0, LIST("set", id, "--no-sales", "--sale-name=x"));
+    expect_price(price_get(a, id), "89.00");
+    run(a, 0, LIST("set", id, "--no-sales"));
+
+    expect_contains(run(a, 0, LIST("get", id, "--at=2090-02-28", "--timezone=+01:00")).out, "  99.00  CNY");
+    expect_contains(run(a, 0, LIST("get", id, "--at=2090-03-01", "--timezone=+01:00")).out, "109.00  CNY");
+    run(a, 3, LIST("get", id, "--at=2001-01-01T00:00Z"));
+    run(a, 0, LIST("set", id, "129", "--starts-at=2092-03-01T00:00Z", "--no-scheduled"));
+    expect_contains(run(a, 0, LIST("get", id, "--sales")).out,
+                    "Z  regular 129.00 from 2092-03-01T00:00:00.000Z\n");
+    run(a, 0, LIST("set", id, "--no-scheduled"));
+    expect_lacks(run(a, 0, LIST("get", id, "--sales")).out, "regular");
+}
+
+TEST(a_batch_that_is_reverted_as_a_mistake_leaves_no_prior_price) {
+    struct instance *a = stack_start(1, LIST(WITH_ADMIN)).a;
+    list_set(a, "default", "'prior_price_days':30");
+    for (const char *const *id = LIST("meant", "mistake"); *id; id++) {
+        run(a, 0, LIST("set", *id, "100"));
+        expect_success(api(a, "POST", fmt("/imports?batch=%s", *id), .body = fmt("sku,price\n%s,50\n", *id)));
+    }
+    run(a, 0, LIST("revert", "meant"));
+    run(a, 0, LIST("revert", "mistake", "--mistake"));
+    expect_contains(run(a, 0, LIST("set", "meant", "80")).out, "prior price 50.00");
+    expect_contains(run(a, 0, LIST("set", "mistake", "80")).out, "prior price 100.00");
 }
 
 TEST(odd_ids_and_lists_reach_the_right_price) {

@@ -171,6 +171,41 @@ TEST(a_sale_runs_through_its_last_day) {
     expect_text(time_of("2027-11-30 00:00", "UTC", DATE_ORDER_UNKNOWN, true), "2027-11-30T00:00:00.000Z");
 }
 
+TEST(a_day_begins_at_its_first_instant_whatever_the_clocks_do) {
+    static const struct {
+        const char *zone, *text;
+        bool end;
+        const char *instant;
+    } cases[] = {
+        // No 00:00: the clocks go from 23:59 to 01:00.
+        {"America/Santiago", "2024-09-08", false, "2024-09-08T04:00"},
+        {"America/Santiago", "2024-09-08 00:00:00", false, "2024-09-08T04:00"},
+        {"America/Santiago", "2024-09-07", true, "2024-09-08T04:00"},
+        {"Asia/Beirut", "2024-03-31", false, "2024-03-30T22:00"},
+        // 00:00 twice.
+        {"America/Havana", "2024-11-03", false, "2024-11-03T04:00"},
+        {"America/Havana", "2024-11-03 00:00", false, "2024-11-03T04:00"},
+        {"America/Havana", "2024-11-02", true, "2024-11-03T04:00"},
+        {"America/Havana", "2024-11-03", true, "2024-11-04T05:00"},
+        {"Atlantic/Azores", "2024-10-27", false, "2024-10-27T00:00"},
+        // The last hour of the day twice.
+        {"America/Santiago", "2024-04-07", false, "2024-04-07T04:00"},
+        {"America/Santiago", "2024-04-06 23:59", true, "2024-04-07T03:59"},
+        // No such day.
+        {"Pacific/Apia", "2011-12-29", true, "2011-12-30T10:00"},
+        {"Europe/Berlin", "2024-03-31 02:30", false, "2024-03-31T01:00"},
+        {"Europe/Berlin", "2024-10-27 01:59", false, "2024-10-26T23:59"},
+        {"Europe/Berlin", "2024-10-27 03:00", false, "2024-10-27T02:00"},
+        {"Europe/Berlin", "2024-10-27 02:30+02:00", false, "2024-10-27T00:30"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        expect_text(time_of(cases[i].text, cases[i].zone, DATE_ORDER_UNKNOWN, cases[i].end),
+                    fmt("%s:00.000Z", cases[i].instant));
+    expect_contains(time_of("2024-10-27 02:30", "Europe/Berlin", DATE_ORDER_UNKNOWN, false), "comes twice");
+    expect_contains(time_of("2024-10-27 01:00", "Europe/Dublin", DATE_ORDER_UNKNOWN, false), "comes twice");
+    expect_contains(time_of("2024-11-03 00:30", "America/Havana", DATE_ORDER_UNKNOWN, true), "comes twice");
+}
+
 TEST(a_time_that_could_be_two_names_the_flag) {
     expect_contains(time_of("2027-11-26 09:00", NULL, DATE_ORDER_UNKNOWN, false), "--timezone");
     expect_contains(time_of("01/02/2027", "UTC", DATE_ORDER_UNKNOWN, false), "--date-order");

@@ -46,7 +46,8 @@ static struct import check(struct list *list, const char *csv, bool delete_missi
     struct import_options options = IMPORT_DEFAULTS;
     options.delete_missing = options.force = delete_missing;
     expect(import_options_parse(&options, &list->report));
-    expect(import_options_set_list(&options, "de", "EUR", &list->report));
+    expect(import_options_set_list(&options, &(struct price_list){"de", .currency = currency_find("EUR", 3)},
+                                   &list->report));
     FILE *file = fmemopen((char *)csv, strlen(csv), "r");
     struct import import;
     expect(import_read(&import, &options, file, "the file", &list->report));

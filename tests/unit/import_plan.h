@@ -8,7 +8,8 @@
 struct result {
     struct import_report report; // first, so that add_finding() can reach the rest
     const char *findings;        // a line for each
-    const char *products;        // "id price sale/start/end" for each, separated by bars; or "refused"
+    const char
+        *products; // "id price sale/start/end/name then price/start" for each, between bars; or "refused"
     uint64_t without_id, bad;
     bool lost_ids;
     unsigned left_out;
@@ -59,6 +60,12 @@ static inline const char *describe_products(struct plan *plan) {
             money_append(g_string_append_c(out, ' '), product.sales.items[i].price, 2);
             append_bound(out, product.sales.items[i].starts_at);
             append_bound(out, product.sales.items[i].ends_at);
+            if (*product.sales.items[i].name)
+                g_string_append_printf(out, "/%s", product.sales.items[i].name);
+        }
+        for (size_t i = 0; i < product.schedule.count; i++) {
+            money_append(g_string_append(out, " then "), product.schedule.items[i].regular, 2);
+            append_bound(out, product.schedule.items[i].starts_at);
         }
         if (product.has_version)
             g_string_append_printf(out, " v%" G_GUINT64_FORMAT, product.version);
@@ -73,7 +80,8 @@ static inline struct result read_file(const char *text, const char *const *flags
     for (; flags && *flags; flags++)
         set_flag(&options, *flags);
     if (import_options_parse(&options, &result.report) &&
-        import_options_set_list(&options, "de", "EUR", &result.report)) {
+        import_options_set_list(&options, &(struct price_list){"de", .currency = currency_find("EUR", 3)},
+                                &result.report)) {
         FILE *file = fmemopen((char *)text, strlen(text), "r");
         struct plan plan;
         if (plan_read(&plan, &options, file, "the file", &result.report) && result.report.faults == 0)
@@ -88,3 +96,17 @@ static inline struct result read_file(const char *text, const char *const *flags
     import_options_clear(&options);
     return result;
 }
+
+static inline void reads(const char *file, const char *const *flags, const char *products) {
+    struct result result = read_file(file, flags);
+    if (strcmp(result.products, products) != 0)
+        test_fail("%.2000s\ngave %s\nnot  %s\n%s", file, result.products, products, result.findings);
+}
+
+static inline void stops(const char *file, const char *const *flags, const char *message) {
+    reads(file, flags, "refused");
+    expect_contains(read_file(file, flags).findings, message);
+}
+
+#define UTC LIST("timezone=UTC")
+#define SKIP LIST("skip-bad-rows")

@@ -1,20 +1,6 @@
 // Which files are read, as what, and which are stopped.
 #include "unit/import_plan.h"
 
-static void reads(const char *file, const char *const *flags, const char *products) {
-    struct result result = read_file(file, flags);
-    if (strcmp(result.products, products) != 0)
-        test_fail("%.2000s\ngave %s\nnot  %s\n%s", file, result.products, products, result.findings);
-}
-
-static void stops(const char *file, const char *const *flags, const char *message) {
-    reads(file, flags, "refused");
-    expect_contains(read_file(file, flags).findings, message);
-}
-
-#define UTC LIST("timezone=UTC")
-#define SKIP LIST("skip-bad-rows")
-
 TEST(shopify_is_read_without_its_image_rows_and_other_markets) {
     const char *file =
         "Handle,Title,Published,Variant SKU,Variant Grams,Variant Price,Variant Compare At Price,"
@@ -161,12 +147,6 @@ TEST(each_flag_that_a_stop_names_leads_on_in_an_unknown_language) {
         flags[3 + i] = fmt("%s=%s", steps[i][0], steps[i][1]);
     }
     reads(file, flags, "a 10.00 8.00/2021-05-01T00:00/2021-05-03T00:00|b 20.00|c 30.00");
-}
-
-TEST(a_future_start_on_a_row_with_no_sale_stops_the_import) {
-    const char *file = "sku,price,sale price,valid from\na,10,,2090-01-01\n";
-    stops(file, UTC, "regular prices apply at once");
-    reads(file, LIST("sale-start-column=valid from"), "a 10.00");
 }
 
 TEST(a_flag_of_a_known_shop_is_not_taken_for_a_switch) {

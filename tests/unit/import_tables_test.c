@@ -1,13 +1,14 @@
 // Random tables, saved as spreadsheets save them, are read exactly. Damaged ones are read exactly or refused.
 #include "unit/import_plan.h"
 
-enum column { ID, NAME, PRICE, SALE, NOTE, COLUMNS };
+enum column { ID, NAME, PRICE, SALE, NOTE, SALE_NAME, START, COLUMNS };
 enum damage { INTACT, OPEN_QUOTE, QUOTED_WORD, BARE_DELIMITER, LOST_CELL, CUT_OFF, DAMAGES };
 
 struct table {
     GRand *random;
     char delimiter, mark;
     bool quotes_all, groups;
+    int date_style;
     const char *line_end;
     enum column order[COLUMNS];
     GString *file;
@@ -31,6 +32,11 @@ static const char *saved_amount(const struct table *table, int cents) {
         return fmt("%d%c%03d%c%02d", cents / 100000, table->mark == '.' ? ',' : '.', cents / 100 % 1000,
                    table->mark, cents % 100);
     return fmt("%d%c%02d", cents / 100, table->mark, cents % 100);
+}
+
+static const char *saved_date(const struct table *table, int year, int day) {
+    return LIST(fmt("%d-03-%d", year, day), fmt("%d.03.%d", day, year), fmt("03/%d/%d", day, year),
+                fmt("%d-03-%d 00:00:00", year, day), fmt("Mar %d, %d", day, year))[table->date_style];
 }
 
 static const char *saved_cell(const struct table *table, const char *text) {
@@ -59,6 +65,7 @@ static struct table random_table(GRand *random, GString *file) {
     table.mark = ".,"[below(&table, 2)];
     table.quotes_all = below(&table, 4) == 0;
     table.groups = below(&table, 2);
+    table.date_style = below(&table, 5);
     table.line_end = LIST("\n", "\r\n", "\r")[below(&table, 3)];
     for (int i = 0; i < COLUMNS; i++) {
         int other = below(&table, i + 1);
@@ -66,7 +73,8 @@ static struct table random_table(GRand *random, GString *file) {
         table.order[other] = (enum column)i;
     }
     g_string_assign(file, LIST("", "\ufeff", "Our prices\n\n")[below(&table, 3)]);
-    append_row(&table, LIST("SKU", "Name", "Price", "Sale price", "Note"), NULL);
+    append_row(&table, LIST("SKU", "Name", "Price", "Sale price", "Note", "Sale name", "Price valid from"),
+               NULL);
     return table;
 }
 
@@ -83,12 +91,20 @@ static const char *append_rows(struct table *table, enum damage damage) {
         int price = 200 + below(table, 300000);
         int sale = i == 0 || below(table, 2) ? price / 2 : 0;
         const char *name = damage == OPEN_QUOTE && below(table, 2) ? "lid 9\"" : NULL;
-        append_row(table,
-                   LIST(fmt("0%d", i), random_text(table), saved_amount(table, price),
-                        sale ? saved_amount(table, sale) : "", random_text(table)),
-                   i == damaged ? names[damage] : name);
-        products = fmt("%s%s0%d %d.%02d%s", products, i ? "|" : "", i, price / 100, price % 100,
-                       sale ? fmt(" %d.%02d//", sale / 100, sale % 100) : "");
+        const char *sale_name =
+            sale && (i == 0 || below(table, 2)) ? fmt("week-%d", 10 + below(table, 40)) : "";
+        bool later = !sale && below(table, 2);
+        int day = 13 + below(table, 16);
+        append_row(
+            table,
+            LIST(fmt("0%d", i), random_text(table), saved_amount(table, price),
+                 sale ? saved_amount(table, sale) : "", random_text(table), sale_name,
+                 later || i == 0 || below(table, 2) ? saved_date(table, later ? 2090 : 2020, day) : ""),
+            i == damaged ? names[damage] : name);
+        products =
+            fmt("%s%s0%d %s%d.%02d%s%s%s%s", products, i ? "|" : "", i, later ? "then " : "", price / 100,
+                price % 100, later ? fmt("/2090-03-%dT00:00", day) : "",
+                sale ? fmt(" %d.%02d//", sale / 100, sale % 100) : "", *sale_name ? "/" : "", sale_name);
     }
     return products;
 }
@@ -120,12 +136,12 @@ TEST(a_table_is_read_exactly_or_refused) {
         const char *products = append_rows(&table, damage);
         if (damage == CUT_OFF)
             cut_off(&table);
-        struct result result = read_file(file->str, NULL);
+        struct result result = read_file(file->str, UTC);
         bool may_refuse = damage != INTACT && damage != QUOTED_WORD;
         if (strcmp(result.products, products) != 0 &&
             !(may_refuse && strcmp(result.products, "refused") == 0))
             test_fail("%s\ngave %s\nnot  %s\n%s", file->str, result.products, products, result.findings);
-        const char *rest = read_file(file->str, LIST("skip-bad-rows")).products;
+        const char *rest = read_file(file->str, LIST("skip-bad-rows", "timezone=UTC")).products;
         if (strcmp(rest, "refused") != 0 && !is_subset(rest, products))
             test_fail("%s\nwith --skip-bad-rows gave %s\nnot a part of %s", file->str, rest, products);
         scope_release(mark);

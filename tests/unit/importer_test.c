@@ -30,7 +30,8 @@ static void set_text(struct run *run, const char *name, const char *value) {
 
 static bool read_buffer(struct run *run, const char *csv) {
     expect(import_options_parse(&run->options, &run->report));
-    expect(import_options_set_list(&run->options, "de", "EUR", &run->report));
+    expect(import_options_set_list(
+        &run->options, &(struct price_list){"de", .currency = currency_find("EUR", 3)}, &run->report));
     FILE *file = fmemopen((char *)csv, strlen(csv), "r");
     bool readable = import_read(&run->import, &run->options, file, "the upload", &run->report);
     fclose(file);

@@ -49,7 +49,17 @@ static void on_written(struct write *write) {
     wakeup_send(&CONTAINER_OF(write, struct direct_transport, write)->wakeup, 1);
 }
 
+bool direct_takes_new_format(struct direct_transport *direct) {
+    direct->met_older = api_of(direct->request)->coherence->older_instance;
+    if (direct->met_older)
+        direct->failure = WRITE_OVERLOADED;
+    return !direct->met_older;
+}
+
 static bool write_part(struct direct_transport *direct, struct import_part *part) {
+    for (size_t i = 0; i < part->count; i++)
+        if (edit_needs_new_format(&part->edits[i]) && !direct_takes_new_format(direct))
+            return false;
     const struct request *request = direct->request;
     direct->write = (struct write){.edits = part->edits,
                                    .count = part->count,

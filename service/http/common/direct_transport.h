@@ -10,6 +10,7 @@
 struct direct_transport {
     struct request *request;
     enum write_result failure; /* why a call returned false; WRITE_PENDING if the instance is stopping */
+    bool met_older;            /* or rather, because an instance runs an earlier release */
 
     struct wakeup wakeup;
     struct db_call call;
@@ -18,3 +19,6 @@ struct direct_transport {
 };
 
 struct import_transport direct_transport(struct direct_transport *direct);
+
+/* False, as a failed call, while named sales and scheduled prices cannot be stored. */
+bool direct_takes_new_format(struct direct_transport *direct);

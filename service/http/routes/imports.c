@@ -5,6 +5,7 @@
 #include "http/common/direct_transport.h"
 #include "http/common/writes.h"
 #include "http/routes/routes.h"
+#include "http/server/access.h"
 #include "http/server/body_stream.h"
 #include "import/importer.h"
 
@@ -101,15 +102,13 @@ static bool read_options(struct import_job *job) {
     struct request *request = job->request;
     if (!params_each(request, take_option))
         return false;
-    const struct price_list *list = request->list;
-    bool valid = import_options_parse(&job->options, &job->report) &&
-                 import_options_set_list(&job->options, list->name,
-                                         list->currency ? list->currency->code : "", &job->report);
-    if (!valid)
+    if (!import_options_parse(&job->options, &job->report) ||
+        !import_options_set_list(&job->options, request->list, &job->report))
         return problem_reply(request, PROBLEM_BAD_PARAMETER, "%s.", job->cause);
-    const struct price_lists *lists = request->worker->server->lists;
+    const struct price_lists *lists = request->policy->lists;
     for (size_t i = 1; i < lists->count && !request->params[PARAM_LIST]; i++)
-        g_ptr_array_add(job->other_lists, (void *)lists->items[i].name);
+        if (access_covers(request, lists->items[i].name))
+            g_ptr_array_add(job->other_lists, (void *)lists->items[i].name);
     g_ptr_array_add(job->other_lists, NULL);
     return true;
 }
@@ -139,7 +138,7 @@ static void reply(struct task *task) {
                            members);
     else if (job->direct.failure == WRITE_PENDING)
         problem_reply(request, PROBLEM_NOT_READY, "This instance is stopping. Nothing changed; try again.");
-    else
+    else if (!job->direct.met_older || !refuse_during_upgrade(request, "named sales or scheduled prices"))
         reply_write_failure(request, job->direct.failure);
 }
 
@@ -149,6 +148,8 @@ static void check_and_write(struct import_job *job, struct import *import) {
     g_autofree char *batch = NULL;
     import->other_lists = (const char *const *)job->other_lists->pdata;
     job->result = import_check(import, &transport);
+    if (job->result == IMPORT_OK && import->needs_new_format && !direct_takes_new_format(&job->direct))
+        job->result = import->result = IMPORT_FAILED;
     if (job->result == IMPORT_OK && !job->options.dry_run) {
         batch = named ? g_strdup(named) : import_new_batch_name(import);
         job->result = import_write(import, batch, &transport);
