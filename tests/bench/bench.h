@@ -19,6 +19,8 @@ void bench_lookup(struct bench *bench);
 void bench_matrix(struct bench *bench);
 void bench_writes(struct bench *bench);
 void bench_mixed(struct bench *bench);
+void bench_plans(struct bench *bench);
+void bench_boundaries(struct bench *bench);
 void bench_routes(struct bench *bench);
 void bench_commands(struct bench *bench);
 void bench_import(struct bench *bench);

@@ -18,6 +18,8 @@ static const struct section {
     {"writes", NULL, bench_writes},
     {"mixed", NULL, bench_mixed},
     {"misses", NULL, bench_misses},
+    {"plans", NULL, bench_plans},
+    {"boundaries", "A whole list at one instant", bench_boundaries},
     {"memory", "Memory", bench_memory},
     {"outages", "Losing both caches", bench_outages},
     {"overload", "Overload", bench_overload},

@@ -32,7 +32,7 @@ struct instance *instance_new(const struct db *db, const struct cache *cache, co
 }
 
 void instance_launch(struct instance *instance) {
-    const char *const *argv = LIST(priced_binary(), "serve");
+    const char *const *argv = LIST(instance->binary ? instance->binary : priced_binary(), "serve");
     const char *const *environment = NULL;
     for (const char *const *option = instance->options; *option; option++) {
         const char *const **list = g_str_has_prefix(*option, "--") ? &argv : &environment;

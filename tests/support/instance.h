@@ -17,6 +17,7 @@ struct instance {
     const char *url;     // "http://127.0.0.1:<port>"
     const char *token;   // what requests carry unless they say otherwise
     const char *ca_file; // for an https URL
+    const char *binary;  // NULL: priced_binary()
     int port;
     struct proxy *mysql, *redis;
     struct process *process;
