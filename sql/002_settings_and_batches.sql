@@ -55,6 +55,16 @@ ALTER TABLE price_changes
     MODIFY new_sales VARBINARY(4096) NOT NULL DEFAULT '',
     MODIFY old_sales VARBINARY(4096) NOT NULL DEFAULT '';
 
+-- For a product's price at a given time. Both servers build it while writes go on. It is the one step that
+-- takes longer with a longer history.
+SET @add_index = IF(
+    EXISTS (SELECT 1 FROM information_schema.statistics
+            WHERE table_schema = DATABASE() AND table_name = 'price_changes' AND index_name = 'by_time'),
+    'DO 0',
+    'ALTER TABLE price_changes ADD KEY by_time (price_list, product_id, changed_at_ms, revision)');
+PREPARE add_index FROM @add_index;
+EXECUTE add_index;
+
 -- An index of price_states: a row for each product that has a sale or a scheduled price, with the time of its
 -- next boundary, or 2^63 - 1. The sweep adds what is missing, such as the products from before this table.
 CREATE TABLE IF NOT EXISTS price_plans (

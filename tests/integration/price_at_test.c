@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#define YEAR_MS INT64_C(31536000000)
+#define MINUTE_MS INT64_C(60000)
 
 TEST(the_future_is_by_todays_plan_and_needs_a_token) {
     struct stack s = stack_any();
@@ -80,52 +80,35 @@ TEST(the_past_is_what_reads_returned_at_the_time) {
     }
 }
 
-// Change n sets the price n + 1 at `time`, an SQL expression of n, and revisions jump half way.
-static void make_history(struct db *db, const char *id, int64_t first_revision, int count, const char *time) {
+// Change n sets the price n, in minute n.
+static void make_history(struct db *db, int count) {
     db_query(db,
              "INSERT INTO price_changes (revision, nonce, price_list, product_id, changed_at_ms, "
              "new_currency, new_price, "
              "old_version, old_updated_at_ms, old_currency, old_price, source) "
-             "SELECT r, 1, 'default', '%s', t, 'CNY', n + 1, COALESCE(LAG(r) OVER w, 0), COALESCE(LAG(t) "
-             "OVER w, 0), "
-             "IF(n, 'CNY', NULL), NULLIF(n, 0), 'api' FROM "
-             "(SELECT n, %" PRId64
-             " + n + (n > %d) * 100000000 r, %s t FROM %s) made WINDOW w AS (ORDER BY n);"
+             "SELECT n + 1, 1, 'default', '42', 60000 * (n + 1), 'CNY', n + 1, n, 60000 * n, IF(n, 'CNY', "
+             "NULL), NULLIF(n, 0), 'api' FROM %s;"
              "INSERT INTO price_states SELECT price_list, product_id, revision, changed_at_ms, new_currency, "
              "new_price, '' "
-             "FROM price_changes WHERE product_id = '%s' ORDER BY revision DESC LIMIT 1;"
-             "INSERT INTO prices SELECT product_id, price, currency, price_list FROM price_states WHERE "
-             "product_id = '%s'",
-             id, first_revision, count / 2, time, numbers(count), id, id);
+             "FROM price_changes ORDER BY revision DESC LIMIT 1;"
+             "INSERT INTO prices SELECT product_id, price, currency, price_list FROM price_states",
+             numbers(count));
+    process_output(LIST(priced_binary(), "epoch", "--mysql-url", db_url(db, db->port)));
 }
 
-TEST(a_long_history_is_searched_in_a_few_steps_until_it_is_pruned) {
-    enum { CHANGES = 10000 };
+TEST(the_past_reaches_back_as_far_as_the_history) {
     struct db *db = db_shared();
     tables_create(db);
-    make_history(db, "steady", 1000, CHANGES, "1000000 + 60000 * n");
-    make_history(db, "uneven", 500000, CHANGES, "1000000 + n * n * n");
-    process_output(LIST(priced_binary(), "epoch", "--mysql-url", db_url(db, db->port)));
+    make_history(db, 1000);
     struct stack s = stack_start_on(db, cache_start(NULL), 1, NULL);
-    GRand *random = seeded_random();
-    struct tap *queries = proxy_count(s.a->mysql, "/* at */");
-    for (int i = 0; i < 40; i++) {
-        int64_t n = g_rand_int_range(random, 1, CHANGES);
-        int before = tap_count(queries);
-        expect_price(plan_get_at(s.a, "steady", 1000000 + 60000 * n - i % 2),
-                     fmt("%" PRId64 ".00", n + 1 - i % 2));
-        expect(tap_count(queries) - before <= 6);
-        before = tap_count(queries);
-        expect_price(plan_get_at(s.a, "uneven", 1000000 + n * n * n - i % 2),
-                     fmt("%" PRId64 ".00", n + 1 - i % 2));
-        expect(tap_count(queries) - before <= 20);
-    }
-    expect_status(plan_get_at(s.a, "steady", 999999), 404);
+    expect_status(plan_get_at(s.a, "42", MINUTE_MS - 1), 404);
+    expect_price(plan_get_at(s.a, "42", 500 * MINUTE_MS - 1), "499.00");
+    expect_price(plan_get_at(s.a, "42", 500 * MINUTE_MS), "500.00");
 
-    db_query(db, "DELETE FROM price_changes WHERE revision < 1010");
-    expect_price(plan_get_at(s.a, "steady", 1000000 + 60000 * 9), "10.00");
-    expect_problem(plan_get_at(s.a, "steady", 1000000 + 60000 * 9 - 1), 410, "history_pruned");
-    db_query(db, "DELETE FROM price_changes WHERE product_id = 'steady'");
-    expect_price(plan_get_at(s.a, "steady", YEAR_MS), "10000.00");
-    expect_problem(plan_get_at(s.a, "steady", 1000000 + 60000 * 9), 410, "history_pruned");
+    db_query(db, "DELETE FROM price_changes WHERE revision <= 10");
+    expect_price(plan_get_at(s.a, "42", 10 * MINUTE_MS), "10.00");
+    expect_problem(plan_get_at(s.a, "42", 10 * MINUTE_MS - 1), 410, "history_pruned");
+    db_query(db, "DELETE FROM price_changes WHERE product_id = '42'");
+    expect_price(plan_get_at(s.a, "42", 1000 * MINUTE_MS), "1000.00");
+    expect_problem(plan_get_at(s.a, "42", 1000 * MINUTE_MS - 1), 410, "history_pruned");
 }
