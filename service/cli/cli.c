@@ -9,6 +9,7 @@ const struct cli_command cli_commands[] = {
     {"history", "Show a product's changes, newest first", history_main},
     {"import", "Check a CSV file and write its prices as one batch", import_main},
     {"export", "Write a price list as CSV", export_main},
+    {"sales", "Show the named sales, or cancel one", sales_main},
     {"batches", "Show the latest batches, or the changes of one", batches_main},
     {"revert", "Undo an import or a bulk write", revert_main},
     {"warm", "Load prices into the caches ahead of time", warm_main},

@@ -50,6 +50,7 @@ int history_main(int argc, char **argv);
 int import_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int batches_main(int argc, char **argv);
+int sales_main(int argc, char **argv);
 int revert_main(int argc, char **argv);
 int warm_main(int argc, char **argv);
 int status_main(int argc, char **argv);

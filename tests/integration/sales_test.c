@@ -197,3 +197,16 @@ TEST(a_named_sale_is_listed_and_cancelled_as_a_batch_that_can_be_undone) {
                  "1200");
     expect_field(api(s.b, "GET", "/sales"), "/sales", both);
 }
+
+TEST(the_client_lists_and_cancels_named_sales) {
+    struct stack s = stack_start(1, LIST("PRICED_LISTS=de:EUR"));
+    catalogue_edit(s.a, "?list=de", 2, "'regular_price':'99','sale':{" EASTER "}");
+    const char *const *client = instance_client(s.a);
+    const char *table = priced_run(LIST("sales", "--list", "de"), client, NULL).out;
+    expect(g_regex_match_simple("\neaster +2 +2998-04-01T00:00:00.000Z +2998-04-08", table, 0, 0));
+    assert_int_equal(priced_run(LIST("sales", "cancel", "easter"), client, NULL).status, 3);
+    assert_int_equal(priced_run(LIST("sales", "easter"), client, NULL).status, 2);
+    expect_contains(priced_run(LIST("sales", "cancel", "easter", "--list", "de"), client, NULL).out,
+                    "off 2 products.\nTo undo it: priced revert cancel-easter-");
+    expect_text(priced_run(LIST("sales", "--list", "de", "--json"), client, NULL).out, "");
+}
