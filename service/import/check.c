@@ -59,6 +59,20 @@ static bool is_match(const struct product *product, const struct edit *edit) {
             !edit_rejects(edit) && edit->before.regular == product->schedule.items[0].regular);
 }
 
+/* The write will repeat the unnamed sales that it keeps. The version stops it from bringing back one that is
+ * removed meanwhile. */
+static void remember_sales(struct import *import, size_t row, const struct price *current) {
+    struct sales sales;
+    sales_parse(current->plan, &sales);
+    if (!sales_find(&sales, ""))
+        return;
+    g_hash_table_insert(import->listed_plans, GSIZE_TO_POINTER(row),
+                        g_strndup(current->plan, price_plan_length(current)));
+    struct plan_row *first = &g_array_index(import->plan.rows, struct plan_row, row);
+    first->version = current->version;
+    first->has_version = true;
+}
+
 static void check_product(void *context, size_t row, const struct product *product,
                           const struct price *current, bool edited) {
     struct check *check = context;
@@ -87,8 +101,8 @@ static void check_product(void *context, size_t row, const struct product *produ
         import->tally.created += !current->currency;
         import->tally.updated += current->currency != NULL;
         outlook_add(&import->outlook, product, &edit, check->now, import->plan.report);
-        if (price_has_plan(current) && product_adds_unnamed_sales(import, product))
-            g_hash_table_insert(import->listed_plans, GSIZE_TO_POINTER(row), g_strdup(current->plan));
+        if (product_adds_unnamed_sales(import, product))
+            remember_sales(import, row, current);
         if (import->preview)
             preview_add(import->preview, (struct move){.id = product->id,
                                                        .line = product->line,

@@ -117,6 +117,12 @@ static void report_rejection(struct import *import, const struct edit *edit, siz
     }
     struct product product;
     plan_take_product(&import->plan, &row, &product);
+    if (edit->outcome == EDIT_CONDITION_FAILED && product_adds_unnamed_sales(import, &product)) {
+        product_edit_reject(
+            import, &product, EDIT_SALES_OVERLAP,
+            "it changed during the import, and so may its other sales have; run the import again");
+        return;
+    }
     if (edit->outcome != EDIT_MOVE_TOO_LARGE) {
         product_edit_reject(import, &product, edit->outcome, NULL);
         return;

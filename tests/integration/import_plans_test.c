@@ -74,6 +74,21 @@ TEST(a_file_of_sales_adds_to_those_that_are_there) {
     expect_contains(import(desk, 1, many, LIST("--dry-run")).err, "more than 16 sales");
 }
 
+TEST(a_sale_that_is_removed_during_the_import_does_not_come_back) {
+    struct desk desk = desk_start();
+    import(desk, 0, "sku,price,sale price,sale end\na,10,9," MARCH "\n", NULL);
+    struct proxy *proxy = proxy_start(desk.a->port);
+    struct tap *write = proxy_hold_request(proxy, "PATCH /prices?batch");
+    const char *july = "sku,sale price,sale start\na,8," JULY "\n";
+    struct process *client = import_through(desk, proxy, july, NULL);
+    tap_wait(write, 1);
+    run(desk, 0, LIST("set", "a", "--no-sales"));
+    tap_release(write);
+    expect_contains(expect_exit(process_finish(client), 1).err, "run the import again");
+    import(desk, 0, july, NULL);
+    expect_text(plan_of(desk, "a"), "8.00 from " JULY);
+}
+
 TEST(guards_and_warnings_cover_what_is_planned) {
     struct desk desk = desk_start();
     import(desk, 0, "sku,price\na,10\nb,10\n", NULL);
