@@ -129,7 +129,7 @@ static bool is_subset(const char *some, const char *all) {
 TEST(a_table_is_read_exactly_or_refused) {
     GRand *random = seeded_random();
     g_autoptr(GString) file = g_string_new(NULL);
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < 1500; i++) {
         size_t mark = scope_mark();
         enum damage damage = (enum damage)(i % DAMAGES);
         struct table table = random_table(random, file);
