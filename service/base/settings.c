@@ -20,6 +20,8 @@ const struct setting settings_table[] = {
      "Bearer tokens, as name:write:secret,name:read@de+at:secret; without any, priced starts only on "
      "loopback"},
     {"private-reads", SWITCH(private_reads, "false"), "Require a token to read current prices and metrics"},
+    {"cors-origins", TEXT(cors_origins, ""),
+     "Origins whose web pages may read, as https://shop.example.com,... or *"},
     {"currency", TEXT(currency, ""), "Currency of a new price in the list `default` that names none"},
     {"lists", TEXT(lists, ""), "Price lists to add at start, and their currencies, as de:EUR,us:USD"},
     {"threads", NUMBER(threads, 0, 0, 256), "HTTP workers; 0 is one for each CPU that the process may use"},

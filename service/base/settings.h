@@ -9,7 +9,7 @@
 struct settings {
     char *listen, *tls_cert, *tls_key;
     char *mysql_url, *mysql_ca, *redis_url, *redis_ca, *redis_prefix;
-    char *currency, *lists, *tokens, *name, *log_level;
+    char *currency, *lists, *tokens, *cors_origins, *name, *log_level;
     char *tokens_file; /* where `tokens` came from, or NULL */
     int64_t threads, memory_cache_mb, mysql_readers, redis_timeout_ms;
     int64_t ttl_seconds, ttl_jitter_seconds, null_ttl_seconds;

@@ -40,6 +40,7 @@ static struct MHD_Daemon *start_daemon(void) {
     static struct server_context server = {
         .settings = &settings, .stored_lists = &lists, .routes = routes, .admit = check_only};
     static struct worker_context worker = {.server = &server, .policy = &policy};
+    server.origins = g_strsplit("https://shop.example.com", ",", -1);
     snapshot_set(&lists, price_lists_parse("CNY", "de:EUR", NULL));
     snapshot_set(&server.tokens, tokens_parse("", NULL));
     return MHD_start_daemon(MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_head, &worker,

@@ -149,6 +149,8 @@ TEST(every_successful_answer_is_as_described) {
     visit(200, "GET", "/sales");
     visit(200, "DELETE", "/sales/x");
     visit(200, "POST", "/prices/lookup", .body = json_fmt("{'ids':['42',8]}"));
+    const char *etag = reply_header(visit(200, "GET", "/prices/lookup?ids=42,8&partial=true"), "ETag");
+    visit(304, "GET", "/prices/lookup?ids=42,8&partial=true", .headers = {fmt("If-None-Match: %s", etag)});
     visit(200, "POST", "/prices/warm", .body = json_fmt("{'ids':['42',8],'pin':true}"));
     visit(200, "GET", "/prices?limit=1");
     visit(302, "GET", "/");

@@ -27,6 +27,7 @@ static const struct sample {
     {"GET", "/products/{id}/price", "/products/42/price?sales=true&", NULL, ACCESS_READ, ONE},
     {"GET", "/products/{id}/price", "/products/42/price?at=2999-01-01T00:00:00Z&", NULL, ACCESS_READ, ONE},
     {"POST", "/prices/lookup", "/prices/lookup?", IDS, ACCESS_PRICES, ONE},
+    {"GET", "/prices/lookup", "/prices/lookup?ids=42&partial=true&", NULL, ACCESS_PRICES, ONE},
     {"GET", "/prices", "/prices?", NULL, ACCESS_READ, ONE},
     {"GET", "/prices/table", "/prices/table?", NULL, ACCESS_READ, ONE},
     {"GET", "/products/{id}/price/history", "/products/42/price/history?", NULL, ACCESS_READ, ONE},

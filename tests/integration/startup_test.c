@@ -104,6 +104,8 @@ TEST(a_bad_setting_stops_the_start_and_is_named) {
         {"PRICED_CURRENCY=RMB", "RMB"},
         {"PRICED_LISTS=de", "PRICED_LISTS"},
         {"PRICED_TOKENS=ann:owner:0123456789abcdef0123", "PRICED_TOKENS"},
+        {"PRICED_CORS_ORIGINS=shop.example.com", "PRICED_CORS_ORIGINS"},
+        {"PRICED_CORS_ORIGINS=https://*.example.com", "PRICED_CORS_ORIGINS"},
         {"PRICED_LOG_LEVEL=loud", "PRICED_LOG_LEVEL"},
     };
     struct db *db = db_shared();

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-enum { MOST_IDS = 250 };
-
 void reply_read_failure(struct request *request, enum read_failure failure) {
     if (failure == READ_OVERLOADED)
         problem_reply(request, PROBLEM_OVERLOADED, "Too many prices are waiting for MySQL; try again.");
@@ -107,13 +105,39 @@ struct read_item *read_ids(struct request *request, const cJSON *ids, size_t *co
     return items;
 }
 
-void render_missing(GString *out, const struct read *read) {
-    TEXT_APPEND(out, "\"missing\":[");
+static void render_ids(GString *out, const char *field, const struct read *read, bool were_read) {
+    g_string_append_printf(out, "\"%s\":[", field);
     for (const struct read_item *item = read->items; item < read->items + read->count; item++) {
-        if (!item->entry->price.currency) {
+        if (item->entry ? were_read && !item->entry->price.currency : !were_read) {
             render_comma(out);
             text_append_json(out, key_id(item->key));
         }
     }
     g_string_append_c(out, ']');
+}
+
+void render_missing(GString *out, const struct read *read) {
+    render_ids(out, "missing", read, true);
+    if (read->partial)
+        render_ids(g_string_append_c(out, ','), "unavailable", read, false);
+}
+
+/* The body goes with a 304 too: libmicrohttpd leaves it out, but sends its length. */
+void reply_with_etag(struct request *request, GString *body, const char *etag, bool current) {
+    const char *if_match = request->headers[HEADER_IF_MATCH];
+    const char *if_none_match = request->headers[HEADER_IF_NONE_MATCH];
+    if (if_match && !etag_listed(if_match, etag, false)) {
+        g_string_free(body, TRUE);
+        request->cache_seconds = 0;
+        problem_reply(request, PROBLEM_PRECONDITION_FAILED, "The ETag is not one that If-Match names.");
+    } else {
+        bool unchanged = current && if_none_match && etag_listed(if_none_match, etag, true);
+        request_reply_json(request, unchanged ? 304 : 200, body);
+        /* Unless a 304 gives it a time, nginx renews its copy for as long as it was first allowed to keep it.
+         */
+        if (unchanged && !request->cache_seconds)
+            request_add_header(request, "X-Accel-Expires", "@1");
+    }
+    if (current)
+        request_add_header(request, "ETag", etag);
 }

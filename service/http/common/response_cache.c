@@ -88,15 +88,16 @@ struct answer *response_cache_find(struct response_cache *cache, struct entry *e
     return slot->answer;
 }
 
-struct MHD_Response *answer_response(struct answer *answer, enum source source) {
-    if (answer->response && answer->source == source)
+struct MHD_Response *answer_response(struct answer *answer, enum source source, struct sharing sharing) {
+    if (answer->response && answer->source == source && sharing_equal(answer->sharing, sharing))
         return answer->response;
     g_clear_pointer(&answer->response, MHD_destroy_response);
     answer->source = source;
+    answer->sharing = sharing;
     answer->response =
         MHD_create_response_from_buffer(answer->length + 1, answer->json, MHD_RESPMEM_MUST_COPY);
     MHD_add_response_header(answer->response, "Content-Type", "application/json");
-    MHD_add_response_header(answer->response, "Cache-Control", "no-cache");
+    sharing_add_headers(sharing, answer->response);
     MHD_add_response_header(answer->response, "ETag", answer->etag);
     MHD_add_response_header(answer->response, "Cache-Status", cache_status(source));
     return answer->response;

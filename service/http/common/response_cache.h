@@ -2,7 +2,7 @@
  * that the read path returned, so this cache cannot make a price stale. */
 #pragma once
 
-#include "read/read.h"
+#include "http/server/sharing.h"
 
 struct answer {
     struct entry *entry;
@@ -10,6 +10,7 @@ struct answer {
     char etag[ETAG_SIZE];
     struct MHD_Response *response; /* or NULL */
     enum source source;            /* in the response's Cache-Status */
+    struct sharing sharing;        /* in its other headers */
     size_t length;
     char json[]; /* with a newline after `length` */
 };
@@ -24,6 +25,6 @@ void response_cache_free(struct response_cache *response_cache);
 struct answer *response_cache_find(struct response_cache *response_cache, struct entry *entry,
                                    int64_t wall_now);
 
-struct MHD_Response *answer_response(struct answer *answer, enum source source);
+struct MHD_Response *answer_response(struct answer *answer, enum source source, struct sharing sharing);
 
 const char *cache_status(enum source source);

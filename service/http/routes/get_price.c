@@ -18,26 +18,19 @@ static void reply_price(struct request *request, const struct read_item *item) {
                                 ? NULL
                                 : response_cache_find(api_of(request)->response_cache, item->entry, now);
     if (answer && !if_match && !(if_none_match && etag_listed(if_none_match, answer->etag, true))) {
-        request_reply_cached(request, answer_response(answer, item->source));
+        sharing_allow_caches(request, now, answer->until);
+        request_reply_cached(request, answer_response(answer, item->source, sharing_of(request)));
         return;
     }
 
     char etag[ETAG_SIZE];
     struct quote quote = entry_quote(item->entry, now);
     price_etag(&item->entry->price, &quote, etag);
-    if (if_match && !etag_listed(if_match, etag, false)) {
-        problem_reply(request, PROBLEM_PRECONDITION_FAILED,
-                      "The price's ETag is not one that If-Match names.");
-    } else {
-        /* A stale price never gets a 304, which could not say that it is stale. The body is rendered even
-         * for a 304: libmicrohttpd leaves it out, but sends its length. */
-        bool unchanged = if_none_match && !(flags & RENDER_STALE) && etag_listed(if_none_match, etag, true);
-        GString *body = g_string_sized_new(TYPICAL_JSON_SIZE);
-        render_entry(body, item->entry, now, flags);
-        request_reply_json(request, unchanged ? 304 : 200, body);
-    }
-    if (!(flags & RENDER_STALE))
-        request_add_header(request, "ETag", etag);
+    GString *body = g_string_sized_new(TYPICAL_JSON_SIZE);
+    render_entry(body, item->entry, now, flags);
+    if (!flags)
+        sharing_allow_caches(request, now, quote.until);
+    reply_with_etag(request, body, etag, !(flags & RENDER_STALE));
     request_add_header(request, "Cache-Status", cache_status(item->source));
 }
 

@@ -13,7 +13,8 @@ enum { SMALL_BODY = 16 << 10, LARGE_BODY = 1 << 20, FILE_BODY = 512 << 20 };
 // clang-format off
 const struct route routes[] = {
     {"GET", "/products/{id}/price", handle_get_price, ACCESS_PRICES, SCOPE_ONE_LIST, TAKES(LIST) | TAKES(SALES) | TAKES(AT), 0, METRIC_READ_SECONDS, false},
-    {"POST", "/prices/lookup", handle_lookup, ACCESS_PRICES, SCOPE_ONE_LIST, TAKES(LIST), LARGE_BODY, METRIC_READ_SECONDS, false},
+    {"POST", "/prices/lookup", handle_lookup, ACCESS_PRICES, SCOPE_ONE_LIST, TAKES(LIST) | TAKES(PARTIAL), LARGE_BODY, METRIC_READ_SECONDS, false},
+    {"GET", "/prices/lookup", handle_get_lookup, ACCESS_PRICES, SCOPE_ONE_LIST, TAKES(LIST) | TAKES(PARTIAL) | TAKES(IDS), 0, METRIC_READ_SECONDS, false},
     {"PUT", "/products/{id}/price", handle_put_price, ACCESS_WRITE, SCOPE_ONE_LIST, GUARDED, SMALL_BODY, METRIC_WRITE_SECONDS, false},
     {"DELETE", "/products/{id}/price", handle_delete_price, ACCESS_WRITE, SCOPE_ONE_LIST, GUARDED, 0, METRIC_WRITE_SECONDS, false},
     {"PATCH", "/prices", handle_bulk_write, ACCESS_WRITE, SCOPE_ONE_LIST, GUARDED | TAKES(DRY_RUN) | TAKES(BATCH), LARGE_BODY, METRIC_WRITE_SECONDS, false},

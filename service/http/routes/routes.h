@@ -12,6 +12,7 @@ void routes_state_free(void *state);
 void handle_get_price(struct request *request);
 void handle_price_at(struct request *request, bool with_sales);
 void handle_lookup(struct request *request);
+void handle_get_lookup(struct request *request);
 void handle_put_price(struct request *request);
 void handle_delete_price(struct request *request);
 void handle_bulk_write(struct request *request);

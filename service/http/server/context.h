@@ -53,6 +53,7 @@ struct server_context {
     void (*state_free)(void *state);
     const void *state_argument;
 
+    char **origins;                   /* of PRICED_CORS_ORIGINS */
     struct snapshot_slot certificate; /* empty without TLS */
     atomic_bool draining;
     atomic_uint connections;

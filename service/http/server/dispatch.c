@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "http/server/access.h"
 #include "http/server/problem.h"
+#include "http/server/sharing.h"
 
 #include <microhttpd.h>
 #include <string.h>
@@ -31,6 +32,7 @@ static const struct {
     {NAME("X-Real-IP"), HEADER_FORWARDED},
     {NAME("Via"), HEADER_FORWARDED},
     {NAME("Origin"), HEADER_ORIGIN},
+    {NAME("Access-Control-Request-Method"), HEADER_PREFLIGHT_METHOD},
     {NAME("Content-Range"), HEADER_CONTENT_RANGE},
     {NAME("Content-Encoding"), HEADER_CONTENT_ENCODING},
 };
@@ -145,7 +147,7 @@ static enum MHD_Result take_param(void *context, enum MHD_ValueKind kind, const 
         problem_reply(request, PROBLEM_BAD_PARAMETER, "This route has no query parameter \"%.64s\".", name);
     else if (request->params[param])
         problem_reply(request, PROBLEM_BAD_PARAMETER, "The query parameter \"%s\" is repeated.", name);
-    else if (!value || !(request->params[param] = decode(request, value, NULL)))
+    else if (!value || !(request->params[param] = param == PARAM_IDS ? value : decode(request, value, NULL)))
         problem_reply(request, PROBLEM_BAD_PARAMETER,
                       "The query parameter \"%s\" needs a percent-encoded value.", name);
     return request->response ? MHD_NO : MHD_YES;
@@ -187,12 +189,20 @@ static void take_segment(struct request *request, const char *start, const char 
 }
 
 static void find_route(struct request *request) {
-    const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
+    const char *asked_about = request->headers[HEADER_PREFLIGHT_METHOD];
+    bool is_preflight = asked_about && strcmp(request->method, "OPTIONS") == 0;
+    const char *method = is_preflight ? asked_about : request->method;
+    if (strcmp(method, "HEAD") == 0)
+        method = "GET";
     for (const struct route *route = request->worker->server->routes; route->method; route++) {
         const char *start = NULL;
         const char *end = NULL;
         if (strcmp(route->method, method) != 0 || !path_matches(route->path, request->path, &start, &end))
             continue;
+        if (is_preflight && sharing_reply_preflight(request, route))
+            return;
+        if (is_preflight)
+            break;
         request->route = route;
         if (access_check_role(request))
             MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, take_param, request);

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "http/server/policy.h"
+#include "http/server/sharing.h"
 
 #include <microhttpd.h>
 #include <string.h>
@@ -22,6 +23,8 @@ const char *const param_names[PARAM_COUNT] = {"list",
                                               "reason",
                                               [PARAM_MISTAKE] = "mistake",
                                               [PARAM_AT] = "at",
+                                              [PARAM_PARTIAL] = "partial",
+                                              [PARAM_IDS] = "ids",
                                               [PARAM_PREFIX] = "prefix"};
 
 GStringChunk *request_texts(struct request *request) {
@@ -76,7 +79,7 @@ void request_reply(struct request *request, unsigned status, const char *content
         request->response_size, body ? g_string_free(body, FALSE) : NULL, MHD_RESPMEM_MUST_FREE);
     if (body)
         request_add_header(request, "Content-Type", content_type);
-    request_add_header(request, "Cache-Control", "no-cache");
+    sharing_add_headers(sharing_of(request), request->response);
     if (status >= MHD_HTTP_BAD_REQUEST)
         request_add_header(request, "X-Request-Id", request_id(request));
     if (request->worker->server->draining)

@@ -20,6 +20,7 @@ enum header {
     HEADER_REQUEST_ID,
     HEADER_FORWARDED, /* any sign of a proxy */
     HEADER_ORIGIN,
+    HEADER_PREFLIGHT_METHOD,
     HEADER_CONTENT_RANGE,
     HEADER_CONTENT_ENCODING,
     HEADER_COUNT,
@@ -39,6 +40,8 @@ enum param {
     PARAM_MISTAKE,
     PARAM_AT,
     PARAM_PREFIX,
+    PARAM_PARTIAL,
+    PARAM_IDS, /* not decoded, so that an id can have a comma */
     PARAM_COUNT,
     PARAM_OTHERS = PARAM_COUNT, /* in a route: it takes any, and checks them itself */
 };
@@ -70,6 +73,7 @@ struct request {
     struct MHD_Connection *connection;
     struct MHD_Response *response;
     unsigned status;
+    unsigned cache_seconds; /* see sharing_allow_caches() */
     size_t response_size;
     bool parked, response_is_cached;
     GStringChunk *texts;

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "http/server/access.h"
 #include "http/server/certificate.h"
+#include "http/server/sharing.h"
 #include "http/server/worker.h"
 
 #include <errno.h>
@@ -111,7 +112,9 @@ bool server_reload(struct server *server) {
 struct server *server_new(struct server_context *context, GError **error) {
     struct server *server = g_new(struct server, 1);
     *server = (struct server){.socket = -1, .context = context, .workers = g_ptr_array_new()};
-    if (!access_allows_listening(context->tokens.current, context->settings->listen, error) ||
+    context->origins = sharing_parse_origins(context->settings->cors_origins, error);
+    if (!context->origins ||
+        !access_allows_listening(context->tokens.current, context->settings->listen, error) ||
         !read_tls(context, error))
         g_clear_pointer(&server, server_free);
     return server;
@@ -217,6 +220,7 @@ void server_free(struct server *server) {
     g_ptr_array_unref(server->workers);
     if (server->socket >= 0)
         close(server->socket);
+    g_strfreev(server->context->origins);
     snapshot_set(&server->context->certificate, NULL);
     g_free(server);
 }
