@@ -119,8 +119,10 @@ TEST(chromium_reads_from_a_named_origin_and_writes_from_none) {
     expect_price(price_get(s.a, "42"), "10.00");
 }
 
+// Node does not exit while a connection waits for a body, and this instance would not close one in time.
 TEST(nodes_fetch_looks_prices_up_and_revalidates) {
-    struct stack s = start("");
+    struct stack s = stack_start(1, LIST("PRICED_IDLE_TIMEOUT_SECONDS=3600"));
+    price_set(s.a, "42", "10");
     price_set(s.a, "a,b +ü", "3");
     expect_text(process_output(LIST("env", "node", source_path("tests/web/fetch.mjs"), s.a->url, "42", "none",
                                     "a,b +ü")),

@@ -122,7 +122,8 @@ void render_missing(GString *out, const struct read *read) {
         render_ids(g_string_append_c(out, ','), "unavailable", read, false);
 }
 
-/* The body goes with a 304 too: libmicrohttpd leaves it out, but sends its length. */
+/* libmicrohttpd sends no body with a 304, but always a length, which should be that of the body. Node's fetch
+ * then waits for that many bytes, and never uses the connection again. So a fetch is told 0. */
 void reply_with_etag(struct request *request, GString *body, const char *etag, bool current) {
     const char *if_match = request->headers[HEADER_IF_MATCH];
     const char *if_none_match = request->headers[HEADER_IF_NONE_MATCH];
@@ -132,7 +133,10 @@ void reply_with_etag(struct request *request, GString *body, const char *etag, b
         problem_reply(request, PROBLEM_PRECONDITION_FAILED, "The ETag is not one that If-Match names.");
     } else {
         bool unchanged = current && if_none_match && etag_listed(if_none_match, etag, true);
-        request_reply_json(request, unchanged ? 304 : 200, body);
+        if (unchanged && request->headers[HEADER_FETCH_MODE])
+            request_reply(request, 304, "application/json", g_string_truncate(body, 0));
+        else
+            request_reply_json(request, unchanged ? 304 : 200, body);
         /* Unless a 304 gives it a time, nginx renews its copy for as long as it was first allowed to keep it.
          */
         if (unchanged && !request->cache_seconds)

@@ -33,6 +33,7 @@ static const struct {
     {NAME("Via"), HEADER_FORWARDED},
     {NAME("Origin"), HEADER_ORIGIN},
     {NAME("Access-Control-Request-Method"), HEADER_PREFLIGHT_METHOD},
+    {NAME("Sec-Fetch-Mode"), HEADER_FETCH_MODE},
     {NAME("Content-Range"), HEADER_CONTENT_RANGE},
     {NAME("Content-Encoding"), HEADER_CONTENT_ENCODING},
 };
