@@ -16,6 +16,7 @@ struct bench {
 void bench_hits(struct bench *bench);
 void bench_misses(struct bench *bench);
 void bench_lookup(struct bench *bench);
+void bench_lists(struct bench *bench);
 void bench_matrix(struct bench *bench);
 void bench_writes(struct bench *bench);
 void bench_mixed(struct bench *bench);

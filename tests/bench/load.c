@@ -77,7 +77,8 @@ static struct reply *probe(const struct load *load, struct client *client, int p
     GString *path = g_string_new(load->path);
     g_string_replace(path, "{id}", catalogue_id(load->catalogue, product), 1);
     const char *text = scope_own(g_string_free(path, false), g_free);
-    struct reply *reply = client_call(client, load->server, REQUEST("GET", text, .token = NO_TOKEN));
+    struct reply *reply = client_call(
+        client, load->server, REQUEST("GET", text, .token = load->reads_with_token ? WRITE_TOKEN : NO_TOKEN));
     check_price(load, reply, "", product);
     return reply;
 }
@@ -123,7 +124,8 @@ static struct process *wrk_start(const struct load *load, int seconds, double ge
                               "--timeout=10", "-s", source_path("tests/bench/load.lua"), load->server->url,
                               "--", load->path, catalogue_id_prefix(load->catalogue),
                               fmt("%d", load->products), load->order, fmt("%g", load->write_share),
-                              fmt("%d", load->lookup_ids), fmt("%.0f", generation), WRITE_TOKEN),
+                              fmt("%d", load->lookup_ids), fmt("%.0f", generation), WRITE_TOKEN,
+                              load->reads_with_token ? "yes" : "no"),
                          NULL, NULL);
 }
 

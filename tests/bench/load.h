@@ -17,6 +17,7 @@ struct load {
     double write_share; // from 0 to 1
     int lookup_ids;     // above 0: lookups of this many
     const char *source; // what Cache-Status must contain in 99% of the probe's answers
+    bool reads_with_token;
 };
 
 // Runs it for the benchmark's seconds, and records the run under the side's name.

@@ -19,12 +19,14 @@ function init(args)
     before_id, after_id = args[1]:match("(.*){id}(.*)")
     id_prefix, products, pick = args[2], tonumber(args[3]), pickers[args[4]]
     write_share, lookup_ids, generation = tonumber(args[5]), tonumber(args[6]), tonumber(args[7])
+    local authorization = "Bearer " .. args[8]
+    if args[9] == "yes" then wrk.headers["Authorization"] = authorization end
     read_head, read_tail = wrk.format("GET", args[1]):match("(.*){id}(.*)")
     read_head = read_head .. id_prefix
     for product = 1, math.min(products, 10000) do
         ready_reads[product] = read_head .. product .. read_tail
     end
-    wrk.headers["Authorization"] = "Bearer " .. args[8]
+    wrk.headers["Authorization"] = authorization
     math.randomseed(generation)
 end
 

@@ -15,6 +15,7 @@ static const struct section {
 } sections[] = {
     {"hits", NULL, bench_hits},
     {"lookup", NULL, bench_lookup},
+    {"lists", NULL, bench_lists},
     {"writes", NULL, bench_writes},
     {"mixed", NULL, bench_mixed},
     {"misses", NULL, bench_misses},
