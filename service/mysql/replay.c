@@ -58,8 +58,7 @@ static void end_product(struct replay *replay) {
     struct edit *edit = g_steal_pointer(&replay->edit);
     if (!edit)
         return;
-    price_note_charges(&replay->counted, edit->restored.updated_at, &replay->lows);
-    price_note_charges(&edit->restored, edit->restored.updated_at, &replay->lows);
+    price_note_change(&replay->counted, &edit->restored, &replay->lows);
     edit->restored = price_with_lows(edit->restored, &replay->lows, replay->chunk->texts);
 }
 
@@ -87,7 +86,7 @@ static void take_change(void *context, const struct db_row *row) {
         strcmp(row->cells[SOURCE], SOURCE_SCHEDULE) == 0)
         return;
     if (strcmp(row->cells[SOURCE], SOURCE_PRIOR) != 0) {
-        price_note_charges(&replay->counted, new.updated_at, &replay->lows);
+        price_note_change(&replay->counted, &new, &replay->lows);
         set_counted(replay, new);
     } else if (!replay->saw_mistake && price_lows(&new).days == replay->lows.days) {
         begin_product(replay, replay->edit, &new); /* An earlier replay may have seen more of the history. */

@@ -64,8 +64,7 @@ money lows_prior_price(const struct lows *lows) {
 }
 
 static void append_low(GString *out, const struct lows *lows, struct low low) {
-    if (low.amount != NO_AMOUNT)
-        money_append(out, low.amount, lows->currency->decimals);
+    money_append(out, low.amount, lows->currency->decimals);
     text_append_number(g_string_append_c(out, '/'), (uint64_t)low.until);
 }
 
@@ -94,9 +93,7 @@ bool lows_take(const char **text, struct lows *lows) {
         return true;
     lows->currency = currency_find(*text, CODE_LENGTH);
     *text += CODE_LENGTH;
-    bool valid = lows->currency && text_skip(text, '/') &&
-                 (text_skip(text, '/') ? text_take_time(text, &lows->since)
-                                       : take_low(text, lows, &lows->amount, &lows->since));
+    bool valid = lows->currency && text_skip(text, '/') && take_low(text, lows, &lows->amount, &lows->since);
     while (valid && lows->count < LOWS_MAX && text_skip(text, ',')) {
         struct low *low = &lows->items[lows->count++];
         valid = take_low(text, lows, &low->amount, &low->until);

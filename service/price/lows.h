@@ -23,7 +23,7 @@ struct low {
 struct lows {
     unsigned days; /* 0: nothing is kept, and there is no prior price */
     const struct currency *currency;
-    money amount; /* the present one; NO_AMOUNT while the product has no price */
+    money amount; /* the latest; NO_AMOUNT before the first */
     int64_t since;
     size_t count;
     struct low items[LOWS_MAX + 1];
@@ -32,7 +32,8 @@ struct lows {
 /* Those of a product that has never had a price. */
 void lows_init(struct lows *lows, unsigned days);
 
-/* From `at` on, `amount` is charged, or nothing if `currency` is NULL. Another currency starts afresh. */
+/* From `at` on, `amount` is charged, or nothing if `currency` is NULL; an amount must then follow before the
+ * lows are stored. Another currency starts afresh. */
 void lows_note(struct lows *lows, int64_t at, const struct currency *currency, money amount);
 
 /* NO_AMOUNT if nothing was charged in the window. */

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+enum { SHORT_REMOVAL_MS = 3600000 };
+
 static void clear(struct price_plan *plan) {
     plan->sales.count = plan->schedule.count = 0;
     lows_init(&plan->lows, 0);
@@ -92,10 +94,21 @@ static void note_charges(const struct price *price, const struct price_plan *pla
     } while (at <= until && at != NO_BOUNDARY);
 }
 
-void price_note_charges(const struct price *price, int64_t until, struct lows *lows) {
+/* A removal is noted only when the price is back, since it may turn out to have been a reload of the table.
+ */
+void price_note_change(const struct price *before, const struct price *after, struct lows *lows) {
     struct price_plan plan;
-    price_plan_parse(price->plan, &plan);
-    note_charges(price, &plan, until, lows);
+    price_plan_parse(before->plan, &plan);
+    if (before->currency)
+        note_charges(before, &plan, after->updated_at, lows);
+    if (!after->currency)
+        return;
+    price_plan_parse(after->plan, &plan);
+    money amount = evaluate(&plan, after->regular, after->updated_at).amount;
+    if (!before->currency &&
+        (amount != lows->amount || after->updated_at - before->updated_at >= SHORT_REMOVAL_MS))
+        lows_note(lows, before->updated_at, NULL, 0);
+    lows_note(lows, after->updated_at, after->currency, amount);
 }
 
 struct quote price_quote(const struct price *price, int64_t now) {
@@ -154,7 +167,7 @@ struct price price_follow(const struct price *before, struct price after, GStrin
     if (!before->plan[price_plan_length(before)] && !after.plan[price_plan_length(&after)])
         return after;
     struct lows lows = price_lows(before);
-    price_note_charges(&after, after.updated_at, &lows);
+    price_note_change(before, &after, &lows);
     return price_with_lows(after, &lows, texts);
 }
 

@@ -50,16 +50,16 @@ int64_t price_next_boundary(const struct price *price);
  * and ended sales are gone. `updated_at` is the last of those boundaries, and the version stays. */
 struct price price_advance(struct price price, int64_t at, GStringChunk *texts);
 
-/* Notes in `lows` what the price charges from its `updated_at` up to and including `until`. */
-void price_note_charges(const struct price *price, int64_t until, struct lows *lows);
+/* Notes in `lows` what `before` charged from its `updated_at` on, and that `after` replaced it at its own. A
+ * price that is back within an hour of its removal has simply gone on. */
+void price_note_change(const struct price *before, const struct price *after, struct lows *lows);
 
 struct lows price_lows(const struct price *price);
 
 /* The price, or absence of one, with other lows. */
 struct price price_with_lows(struct price price, const struct lows *lows, GStringChunk *texts);
 
-/* `after`, which replaces `before` at its `updated_at`, with the lows carried on. The boundaries of `before`
- * up to then must have been applied. */
+/* `after`, which replaces `before` at its `updated_at`, with the lows carried on. */
 struct price price_follow(const struct price *before, struct price after, GStringChunk *texts);
 
 /* How many of its sales that have not ended are never below the regular price from `now` on. */

@@ -45,6 +45,19 @@ TEST(it_counts_writes_sql_edits_and_boundaries_and_outlives_a_delete_and_the_his
     expect_field(price_set(s.a, "new", "1"), "/prior_price", NULL);
 }
 
+TEST(a_reload_of_the_table_does_not_interrupt_a_reduction) {
+    struct stack s = start_with_window(1);
+    price_set(s.a, "42", "100");
+    plan_put(s.a, "42", "{'sale':{'name':'a','price':'80'}}");
+    db_query(s.db, "DELETE FROM prices");
+    eventually(serves(s.a, "42", NULL));
+    sql_insert(s.db, "42", "100");
+    eventually(serves(s.a, "42", "80.00"));
+    expect_prior(s.a, "42", "100.00");
+    list_set(s.a, "default", "'prior_price_days':60");
+    expect_prior(s.a, "42", "100.00");
+}
+
 TEST(a_reverted_price_counts_unless_it_was_a_mistake) {
     struct stack s = start_with_window(1);
     catalogue_fill(s.a, "", 2, "120");

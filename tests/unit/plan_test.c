@@ -54,7 +54,7 @@ TEST(the_lowest_of_the_sales_and_the_scheduled_regular_price_is_charged) {
 
 TEST(a_plan_is_written_as_it_was_read_and_a_damaged_one_is_refused) {
     struct price_plan plan;
-    for (const char *const *text = LIST(BUSY_PLAN, "1.0000///x", ";1.0000/5", "|30/", "|30/CNY//9,1.00/9",
+    for (const char *const *text = LIST(BUSY_PLAN, "1.0000///x", ";1.0000/5", "|30/", "|30/CNY/2.00/9,1.00/9",
                                         BUSY_PLAN "|365/JPY/100/400,70/300,80/400");
          *text; text++) {
         expect(price_plan_parse(*text, &plan));
