@@ -31,11 +31,11 @@ static bool next_page(void *context, struct exchange *exchange) {
 
 /* Hands over the line at `*text`, which it cuts into fields, and moves past it. */
 static bool take_line(const struct import_page *page, char **text) {
-    enum { ID, VERSION, CURRENCY, REGULAR, SALES, EDITED, FIELDS };
+    enum { ID, VERSION, CURRENCY, REGULAR, SALES, STATUS, FIELDS };
     const char *fields[FIELDS];
     size_t lengths[FIELDS];
     for (size_t i = 0; i < FIELDS; i++) {
-        char *end = strchr(*text, i == EDITED ? '\n' : '\t');
+        char *end = strchr(*text, i == STATUS ? '\n' : '\t');
         if (!end)
             return false;
         fields[i] = *text;
@@ -49,7 +49,7 @@ static bool take_line(const struct import_page *page, char **text) {
         !price.currency || !text_take_number(&fields[VERSION], '\0', &price.version) ||
         money_parse(fields[REGULAR], lengths[REGULAR], &price.regular) != MONEY_OK)
         return false;
-    page->take(page->context, fields[ID], &price, *fields[EDITED] == '1');
+    page->take(page->context, fields[ID], &price, (enum row_status)(*fields[STATUS] - '0'));
     return true;
 }
 

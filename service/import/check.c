@@ -59,23 +59,34 @@ static bool is_match(const struct product *product, const struct edit *edit) {
             !edit_rejects(edit) && edit->before.regular == product->schedule.items[0].regular);
 }
 
-/* The write will repeat the unnamed sales that it keeps. The version stops it from bringing back one that is
- * removed meanwhile. */
-static void remember_sales(struct import *import, size_t row, const struct price *current) {
+/* Has the product whose rows begin at `row` written only if it is still at `version`. */
+static void require_version(struct plan *plan, size_t row, uint64_t version) {
+    struct plan_row *rows = &g_array_index(plan->rows, struct plan_row, 0);
+    for (size_t i = row; i < plan->rows->len && strcmp(rows[i].id, rows[row].id) == 0; i++) {
+        rows[i].version = version;
+        rows[i].has_version = true;
+    }
+}
+
+static void plan_write(struct import *import, size_t row, const struct product *product,
+                       const struct price *current) {
     struct sales sales;
-    sales_parse(current->plan, &sales);
-    if (!sales_find(&sales, ""))
-        return;
-    g_hash_table_insert(import->listed_plans, GSIZE_TO_POINTER(row),
-                        g_strndup(current->plan, price_plan_length(current)));
-    struct plan_row *first = &g_array_index(import->plan.rows, struct plan_row, row);
-    first->version = current->version;
-    first->has_version = true;
+    import->differs[row] = true;
+    /* The write will repeat the unnamed sales that it keeps. The version stops it from bringing back one that
+     * is removed meanwhile. */
+    bool repeats_sales = product_adds_unnamed_sales(import, product) && sales_parse(current->plan, &sales) &&
+                         sales_find(&sales, "");
+    if (repeats_sales)
+        g_hash_table_insert(import->listed_plans, GSIZE_TO_POINTER(row),
+                            g_strndup(current->plan, price_plan_length(current)));
+    if (repeats_sales || product->has_version)
+        require_version(&import->plan, row, current->currency ? current->version : 0);
 }
 
 static void check_product(void *context, size_t row, const struct product *product,
-                          const struct price *current, bool edited) {
+                          const struct price *current, enum row_status status) {
     struct check *check = context;
+    bool edited = status == ROW_EDITED;
     struct import *import = check->import;
     struct edit edit = decide(check, product, current, edited);
     check->sampled += row < SAMPLE_ROWS;
@@ -92,17 +103,20 @@ static void check_product(void *context, size_t row, const struct product *produ
         return;
     } else if (edit.outcome == EDIT_UNCHANGED && !edited) {
         import->tally.unchanged++;
+        /* Its write may have died before it could delete the old price from Redis. This one makes up for
+         * that. */
+        import->rewritten += status == ROW_RECENT;
+        if (status == ROW_RECENT)
+            plan_write(import, row, product, current);
         outlook_add(&import->outlook, product, &edit, check->now, import->plan.report);
     } else {
         if (edit.outcome == EDIT_MOVE_TOO_LARGE)
             guards_add_edit(&import->guards, &edit, product->id, product->line);
-        import->differs[row] = true;
+        plan_write(import, row, product, current);
         import->needs_new_format = import->needs_new_format || edit_needs_new_format(&edit);
         import->tally.created += !current->currency;
         import->tally.updated += current->currency != NULL;
         outlook_add(&import->outlook, product, &edit, check->now, import->plan.report);
-        if (product_adds_unnamed_sales(import, product))
-            remember_sales(import, row, current);
         if (import->preview)
             preview_add(import->preview, (struct move){.id = product->id,
                                                        .line = product->line,
@@ -111,7 +125,7 @@ static void check_product(void *context, size_t row, const struct product *produ
     }
 }
 
-static void check_other(void *context, const char *id, const struct price *price, bool edited) {
+static void check_other(void *context, const char *id, const struct price *price, enum row_status status) {
     struct check *check = context;
     struct import *import = check->import;
     const struct plan *plan = &import->plan;
@@ -123,7 +137,7 @@ static void check_other(void *context, const char *id, const struct price *price
 
     if (!import->options->delete_missing || (plan->left_out && g_hash_table_contains(plan->left_out, id)))
         return;
-    if (plan->lost_ids || edited) {
+    if (plan->lost_ids || status == ROW_EDITED) {
         import->kept++;
         return;
     }
@@ -153,7 +167,7 @@ static void conclude_deletes(struct check *check) {
 }
 
 static void count_match(void *context, G_GNUC_UNUSED size_t row, const struct product *product,
-                        const struct price *current, G_GNUC_UNUSED bool edited) {
+                        const struct price *current, G_GNUC_UNUSED enum row_status status) {
     struct check *check = context;
     struct edit edit = decide(check, product, current, false);
     check->matches += is_match(product, &edit);

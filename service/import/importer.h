@@ -44,11 +44,12 @@ struct import {
     GHashTable *listed_plans; /* by row: the plan that a product has in the list, where its edit needs that */
 
     struct import_tally tally; /* what would be done, and from import_write() on, what has been */
+    uint64_t rewritten;        /* unchanged products that are written all the same */
     uint64_t not_in_list;      /* products skipped by --update-only */
     uint64_t refused;          /* products that the service would not take */
     uint64_t conflicts;        /* products that are not at the file's version */
     uint64_t kept;             /* missing products that --delete-missing had to leave */
-    bool wrote;                /* a part has been applied */
+    bool wrote;                /* a part that had changes has been applied */
     enum import_result result; /* of the latest step */
 };
 

@@ -32,26 +32,26 @@ static size_t product_start(const struct plan *plan, size_t row) {
     return MIN(row, plan->rows->len);
 }
 
-static void take_product(struct range *range, const struct price *current, bool edited) {
+static void take_product(struct range *range, const struct price *current, enum row_status status) {
     size_t row = range->row;
     struct product product;
     plan_take_product(range->merge->plan, &range->row, &product);
     range->products++;
-    range->merge->on_product(range->merge->context, row, &product, current, edited);
+    range->merge->on_product(range->merge->context, row, &product, current, status);
 }
 
-static void take_price(void *context, const char *id, const struct price *price, bool edited) {
+static void take_price(void *context, const char *id, const struct price *price, enum row_status status) {
     struct range *range = context;
     struct merge *merge = range->merge;
     range->lines++;
     g_string_assign(range->after, id);
     int order = -1;
     while (range->row < range->end && (order = strcmp(id_at(merge->plan, range->row), id)) < 0)
-        take_product(range, &PRICE_ABSENT, false);
+        take_product(range, &PRICE_ABSENT, ROW_SETTLED);
     if (order == 0)
-        take_product(range, price, edited);
+        take_product(range, price, status);
     else if (merge->on_other && (order > 0 || range->is_last))
-        merge->on_other(merge->context, id, price, edited);
+        merge->on_other(merge->context, id, price, status);
 }
 
 /* The result must be UTF-8 without control characters, like an id. */
@@ -77,7 +77,7 @@ static void end_page(struct range *range) {
     struct merge *merge = range->merge;
     bool list_ended = range->lines < range->limit;
     while (list_ended && range->row < range->end)
-        take_product(range, &PRICE_ABSENT, false);
+        take_product(range, &PRICE_ABSENT, ROW_SETTLED);
     if (list_ended || (range->row == range->end && !(range->is_last && merge->whole_list))) {
         range->done = true;
         merge->complete &= list_ended || !range->is_last;

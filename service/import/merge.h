@@ -12,9 +12,9 @@ struct merge {
     bool whole_list; /* otherwise long stretches that the plan has no product in are not read */
     /* `current` has no currency if the list lacks the product, which begins at `row`. */
     void (*on_product)(void *context, size_t row, const struct product *product, const struct price *current,
-                       bool edited);
+                       enum row_status status);
     /* A price that was read and is not in the plan. May be NULL. */
-    void (*on_other)(void *context, const char *id, const struct price *price, bool edited);
+    void (*on_other)(void *context, const char *id, const struct price *price, enum row_status status);
     void *context;
 
     bool complete; /* afterwards: all of the list was read */

@@ -199,7 +199,6 @@ static bool await_instances(struct import_parts *parts, const struct import_tran
                        ((struct missing){g_string_chunk_insert(import->missing_ids, id), 0}));
     bool answered = write_all(parts, transport);
     import->tally = tally;
-    import->wrote = false;
     return answered;
 }
 
@@ -207,12 +206,14 @@ static bool await_instances(struct import_parts *parts, const struct import_tran
 bool parts_write(struct import *import, const char *batch, const struct import_transport *transport) {
     g_autoptr(GPtrArray) open = g_ptr_array_new_with_free_func(part_free);
     struct import_parts parts = {.import = import, .batch = batch, .open = open};
-    import->tally = (struct import_tally){.unchanged = import->tally.unchanged};
+    bool has_changes = import_changes(import) > 0;
+    import->tally = (struct import_tally){.unchanged = import->tally.unchanged - import->rewritten};
     bool answered = write_all(&parts, transport);
     parts.deleting = true;
     answered = answered && write_all(&parts, transport);
     if (answered && !import->wrote)
         answered = await_instances(&parts, transport);
+    import->wrote &= has_changes || import_changes(import) > 0;
     g_queue_clear(&parts.again);
     return answered;
 }

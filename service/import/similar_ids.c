@@ -56,7 +56,7 @@ static void compare(struct search *search, const char *id) {
 }
 
 static void take_price(void *context, const char *id, G_GNUC_UNUSED const struct price *price,
-                       G_GNUC_UNUSED bool edited) {
+                       G_GNUC_UNUSED enum row_status status) {
     struct search *search = context;
     search->lines++;
     g_string_assign(search->after, id);

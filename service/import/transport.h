@@ -3,6 +3,7 @@
 #pragma once
 
 #include "price/edit.h"
+#include "price/row_status.h"
 
 enum { IMPORT_PAGE_MOST = 20000 };
 
@@ -10,8 +11,8 @@ enum { IMPORT_PAGE_MOST = 20000 };
 struct import_page {
     const char *list, *after;
     unsigned limit;
-    /* Gets each price, once. `edited` says that plain SQL has changed it, and that this is not yet logged. */
-    void (*take)(void *context, const char *id, const struct price *price, bool edited);
+    /* Gets each price, once. */
+    void (*take)(void *context, const char *id, const struct price *price, enum row_status status);
     void *context;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mysql/changelog.h"
+#include "price/row_status.h"
 
 /* A place in the log, valid for as long as its row exists. A nonce of 0 means no cursor. */
 struct cursor {
@@ -28,7 +29,7 @@ struct page {
     unsigned limit;
     void (*on_change)(void *context, const struct price_change *change);
     void (*on_price)(void *context, struct key key, const struct price *price);
-    void (*on_row)(void *context, const char *id, const struct price *price, bool edited);
+    void (*on_row)(void *context, const char *id, const struct price *price, enum row_status status);
     void (*on_batch)(void *context, const struct batch_summary *batch);
     void *context;
 
@@ -63,8 +64,7 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_batch_changes(struct db *db,
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_listing(struct db *db, struct page *page,
                                                             const char *after_id);
 
-/* The same prices for `on_row`, with no cursor and no time. `edited` says that plain SQL has changed or
- * removed the product, and that this is not yet logged. */
+/* The same prices for `on_row`, with no cursor and no time. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result pages_read_table(struct db *db, struct page *page,
                                                           const char *after_id);
 

@@ -177,3 +177,20 @@ TEST(batches_are_listed_with_their_reasons_and_a_revert_can_be_forced) {
                                 run(desk, 0, LIST("history", "a")).out, 0, 0));
     expect_contains(run(desk, 0, LIST("history", "b")).out, "sold out");
 }
+
+// The writer dies after its commit, and has lost its lock, so the old price is back in Redis.
+TEST(an_import_that_finds_a_price_unchanged_leaves_no_old_one_for_a_cut_off_instance) {
+    struct stack s = stage_start(3);
+    const char *old = cache_entry(s.cache, "42");
+    stage_lose_mysql(s.c, PROXY_REFUSE);
+    stage_commit(s.b, s.db, "42", "30.00");
+    instance_kill(s.b);
+    cache_command(s.cache, "DEL %s", cache_lock_key("42"));
+    cache_command(s.cache, "SET %s %s", cache_entry_key("42"), old);
+    expect_price(price_get(s.c, "42"), "100.00");
+
+    struct outcome done = import(desk_of(s), 0, "product_id,regular_price,version\n42,30,1\n", NULL);
+    expect_contains(done.out, "0 created, 0 updated, 1 unchanged");
+    expect_lacks(done.out, "priced revert");
+    expect_status(price_get(s.c, "42"), 503);
+}

@@ -170,6 +170,7 @@ TEST(the_table_has_a_line_for_each_price_and_marks_edits_that_are_not_yet_logged
             .body = json_fmt("{'regular_price':2,'sales':[{'price':1,'ends_at':'2030-01-01T00:00:00Z'}]}")));
     price_set(s.a, "c", "3");
     expect_success(api(s.a, "PUT", "/products/a/price?list=de", .body = price_body("9")));
+    eventually(db_number(s.db, "SELECT applied FROM price_instances") == 6);
     struct tap *reconciler = proxy_hold_request(s.a->mysql, "/* lock rows */");
     db_query(s.db, "UPDATE prices SET price = 30 WHERE product_id = 'c'");
     tap_wait(reconciler, 1);

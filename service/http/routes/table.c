@@ -21,7 +21,7 @@ static void table_query_free(void *state) {
 }
 
 /* An id has no control characters, so it needs no quoting. */
-static void add_line(void *context, const char *id, const struct price *price, bool edited) {
+static void add_line(void *context, const char *id, const struct price *price, enum row_status status) {
     GString *body = context;
     g_string_append_c(g_string_append(body, id), '\t');
     text_append_number(body, price->version);
@@ -29,8 +29,9 @@ static void add_line(void *context, const char *id, const struct price *price, b
     g_string_append_c(g_string_append(body, price->currency->code), '\t');
     money_append(body, price->regular, price->currency->decimals);
     g_string_append_c(body, '\t');
-    g_string_append(g_string_append_len(body, price->plan, (gssize)price_plan_length(price)),
-                    edited ? "\t1\n" : "\t0\n");
+    g_string_append_len(body, price->plan, (gssize)price_plan_length(price));
+    text_append_number(g_string_append_c(body, '\t'), status);
+    g_string_append_c(body, '\n');
 }
 
 static enum db_result read_table(struct db_call *call, struct db *db) {

@@ -26,7 +26,8 @@ struct table {
     struct page_query query;
     GArray *states;
     GStringChunk *texts;
-    guint merged; /* how many states the rows of `prices` have passed */
+    uint64_t applied; /* by every instance on the roster */
+    guint merged;     /* how many states the rows of `prices` have passed */
 };
 
 static struct state *state_at(const struct table *table, guint index) {
@@ -42,6 +43,10 @@ static const char *keep(struct table *table, const struct db_row *row, unsigned 
 static void take_state(void *context, const struct db_row *row) {
     enum { ID, VERSION, CURRENCY, PRICE, SALES, EDITED };
     struct table *table = CONTAINER_OF(context, struct table, query);
+    if (row->statement == 1) {
+        table->applied = sql_number(row, 0);
+        return;
+    }
     struct state state = {keep(table, row, ID),
                           {.version = sql_number(row, VERSION), .plan = keep(table, row, SALES)},
                           .edited = *row->cells[EDITED] == '1'};
@@ -109,9 +114,10 @@ static enum db_result compare_with_prices(struct db *db, struct table *table) {
 enum db_result pages_read_table(struct db *db, struct page *page, const char *after_id) {
     g_autoptr(GArray) states = g_array_sized_new(FALSE, FALSE, sizeof(struct state), page->limit);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1 << 16);
-    struct table table = {{.page = page, .on_row = take_state}, states, texts, 0};
+    struct table table = {{.page = page, .on_row = take_state}, states, texts, 0, 0};
     bool is_long = page->limit >= LONG_PAGE;
-    g_autoptr(GString) sql = g_string_new("/* table */ " HEAD_QUERY);
+    g_autoptr(GString) sql =
+        g_string_new("/* table */ " HEAD_QUERY "SELECT MIN(applied) FROM price_instances;");
     if (is_long)
         TEXT_APPEND(sql, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;START TRANSACTION READ ONLY;");
     TEXT_APPEND(sql, "SELECT product_id, s.version, s.currency, s.price, s.sales, ");
@@ -127,7 +133,8 @@ enum db_result pages_read_table(struct db *db, struct page *page, const char *af
         db_disconnect(db); /* the snapshot may still be open */
     for (guint i = 0; result == DB_OK && i < states->len; i++) {
         const struct state *state = state_at(&table, i);
-        page->on_row(page->context, state->id, &state->price, state->edited);
+        enum row_status status = state->price.version > table.applied ? ROW_RECENT : ROW_SETTLED;
+        page->on_row(page->context, state->id, &state->price, state->edited ? ROW_EDITED : status);
     }
     return result;
 }
