@@ -74,7 +74,7 @@ static bool run_until_stopped(struct server *server, struct server_context *http
     struct settings core_settings = *settings;
     core_settings.memory_cache_mb -= response_cache_total_mb(settings);
     struct core *core = core_start(&core_settings, lists, mysql, api->redis, name);
-    http->stored_lists = &core->coherence.lists;
+    http->lists = &core->coherence.lists;
     api->coherence = &core->coherence;
     api->reads = &core->reads;
     api->writer = core->writes.writer;
@@ -102,7 +102,6 @@ int serve_run(const struct settings *settings, GError **error) {
     atomic_bool importing = false;
     struct api api = {.importing = &importing, .redis = redis};
     struct server_context http = {.settings = settings,
-                                  .lists = lists,
                                   .tokens = {.current = tokens},
                                   .routes = routes,
                                   .admit = admit,

@@ -38,7 +38,7 @@ static struct MHD_Daemon *start_daemon(void) {
     static struct snapshot_slot lists;
     static struct policy *policy;
     static struct server_context server = {
-        .settings = &settings, .stored_lists = &lists, .routes = routes, .admit = check_only};
+        .settings = &settings, .lists = &lists, .routes = routes, .admit = check_only};
     static struct worker_context worker = {.server = &server, .policy = &policy};
     server.origins = g_strsplit("https://shop.example.com", ",", -1);
     snapshot_set(&lists, price_lists_parse("CNY", "de:EUR", NULL));

@@ -45,8 +45,7 @@ struct worker_context {
 struct server_context {
     /* The caller sets these. Each worker calls `state_new` for the state that its handlers need. */
     const struct settings *settings;
-    const struct price_lists *lists; /* those of the settings */
-    struct snapshot_slot *stored_lists, tokens;
+    struct snapshot_slot *lists, tokens;
     const struct route *routes;             /* ends with a row that has no method */
     void (*admit)(struct request *request); /* calls access_check(), and then the handler */
     void *(*state_new)(const struct worker_context *worker, const void *argument);

@@ -11,11 +11,11 @@ void policy_release(struct policy *policy) {
 bool policy_update(struct request *request) {
     struct server_context *server = request->worker->server;
     struct policy **latest = request->worker->policy;
-    if (!*latest || (*latest)->lists != server->stored_lists->current ||
+    if (!*latest || (*latest)->lists != server->lists->current ||
         (*latest)->tokens != server->tokens.current) {
         policy_release(*latest);
         *latest = g_new(struct policy, 1);
-        **latest = (struct policy){snapshot_get(server->stored_lists), snapshot_get(&server->tokens), 1};
+        **latest = (struct policy){snapshot_get(server->lists), snapshot_get(&server->tokens), 1};
     }
     if (request->policy == *latest)
         return false;

@@ -4,20 +4,21 @@
 
 #include <sodium.h>
 
-/* Secrets are found by digest, so that the time taken reveals nothing about them. */
+/* Secrets are found by a keyed hash, so that the time taken reveals nothing about them. */
 struct token {
-    unsigned char digest[crypto_generichash_BYTES];
+    unsigned char digest[crypto_shorthash_siphashx24_BYTES];
     struct caller caller;
 };
 
 struct tokens {
+    unsigned char key[crypto_shorthash_siphashx24_KEYBYTES];
     GHashTable *by_digest; /* a set of `struct token` */
 };
 
 const char *const role_names[] = {[ACCESS_READ] = "read", [ACCESS_WRITE] = "write", [ACCESS_ADMIN] = "admin"};
 
-static void digest(const char *secret, unsigned char out[static crypto_generichash_BYTES]) {
-    crypto_generichash(out, crypto_generichash_BYTES, (const unsigned char *)secret, strlen(secret), NULL, 0);
+static void digest(const struct tokens *tokens, const char *secret, unsigned char *out) {
+    crypto_shorthash_siphashx24(out, (const unsigned char *)secret, strlen(secret), tokens->key);
 }
 
 static guint hash_digest(gconstpointer bytes) {
@@ -27,7 +28,7 @@ static guint hash_digest(gconstpointer bytes) {
 }
 
 static gboolean same_digest(gconstpointer left, gconstpointer right) {
-    return crypto_verify_32(left, right) == 0;
+    return crypto_verify_16(left, right) == 0;
 }
 
 static void token_free(void *token) {
@@ -67,7 +68,7 @@ static bool add_token(struct tokens *tokens, const char *text, GError **error) {
             number);
     }
     g_strlcpy(token->caller.name, parts[0], sizeof token->caller.name);
-    digest(parts[2], token->digest);
+    digest(tokens, parts[2], token->digest);
     return g_hash_table_add(tokens->by_digest, token) ||
            settings_refuse(error, "PRICED_TOKENS: token %zu has the same secret as an earlier one", number);
 }
@@ -75,6 +76,7 @@ static bool add_token(struct tokens *tokens, const char *text, GError **error) {
 const struct tokens *tokens_parse(const char *text, GError **error) {
     g_auto(GStrv) entries = g_strsplit_set(text, ",\n", -1);
     struct tokens *tokens = snapshot_new(sizeof *tokens, clear);
+    randombytes_buf(tokens->key, sizeof tokens->key);
     tokens->by_digest = g_hash_table_new_full(hash_digest, same_digest, token_free, NULL);
     for (char **entry = entries; *entry && tokens; entry++)
         if (*g_strstrip(*entry) && !add_token(tokens, *entry, error))
@@ -87,8 +89,8 @@ size_t tokens_count(const struct tokens *tokens) {
 }
 
 const struct caller *tokens_find(const struct tokens *tokens, const char *secret) {
-    unsigned char presented[crypto_generichash_BYTES];
-    digest(secret, presented);
+    unsigned char presented[crypto_shorthash_siphashx24_BYTES];
+    digest(tokens, secret, presented);
     const struct token *token = g_hash_table_lookup(tokens->by_digest, presented);
     return token ? &token->caller : NULL;
 }
