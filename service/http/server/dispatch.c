@@ -171,7 +171,7 @@ static bool choose_list(struct request *request) {
 
 static void take_segment(struct request *request, const char *start, const char *end) {
     size_t length = (size_t)(end - start);
-    bool is_id = strstr(request->route->path, "{id}") != NULL;
+    bool is_id = request->list_name && strstr(request->route->path, "{id}");
     const char *text = start;
     if (!is_id || memchr(start, '%', length)) {
         text = request->segment = decode(request, start, end);
