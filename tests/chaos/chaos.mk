@@ -1,4 +1,4 @@
-# make chaos [SEED=7] [DURATION=120] [READS=10000000]: random faults under traffic, with a checked history.
+# make chaos [SEED=7] [DURATION=120] [READS=10000000] [WRITES=100000]: random faults under traffic, checked.
 CHAOS := $(BUILD)/tests/chaos/chaos
 $(CHAOS): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/chaos/*.c)) $(TEST_ARCHIVES)
 	$(LINK_TEST)
@@ -15,4 +15,4 @@ chaos:
 	@deploy/local/deps build test
 	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/priced $(CHAOS)
 	@$(CHAOS) $(or $(SEED),$(if $(CI),1,$$(date +%s))) \
-		$(or $(DURATION),$(if $(CI),25,120)) $(or $(READS),0)
+		$(or $(DURATION),$(if $(CI),25,120)) $(or $(READS),0) $(or $(WRITES),0)

@@ -182,7 +182,7 @@ static const struct fault {
 };
 
 static void note(struct world *world, const char *what, int victim) {
-    g_string_append_printf(world->diary, "# %" PRId64 " %s %d\n", g_get_monotonic_time(), what, victim);
+    g_string_append_printf(world->diary, "# %" PRId64 " %s %d\n", clients_time(world->clients), what, victim);
 }
 
 static void heal(struct world *world) {
@@ -237,6 +237,7 @@ void faults_await_calm(struct world *world) {
     static const char beats[] = "priced_beats_total{result=\"ok\"}";
     double before[INSTANCES];
     for (int i = 0; i < INSTANCES; i++) {
+        stage_await_redis(world->instances[i], true);
         eventually(price_put(world->instances[i], "probe", "1")->status / 100 == 2);
         before[i] = instance_metric(world->instances[i], beats);
     }

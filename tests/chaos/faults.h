@@ -9,6 +9,7 @@ struct world {
     struct cache *cache, *spare_cache;
     struct instance *instances[INSTANCES];
     bool stopping[INSTANCES];
+    struct clients *clients; // of this round
     GRand *random;
     unsigned round, faults;
     GString *diary; // of this round, for the report of a violation
