@@ -1,5 +1,7 @@
 #include "import/outlook.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 
 enum { MOST_NAMED = 10 };
@@ -89,4 +91,16 @@ void outlook_report(const struct outlook *outlook, struct import_report *report)
 void outlook_add_to_json(const struct outlook *outlook, cJSON *summary) {
     cJSON_AddNumberToObject(summary, "sales_starting_now", (double)outlook->sales_starting_now);
     cJSON_AddNumberToObject(summary, "sales_without_end", (double)outlook->sales_without_end);
+    cJSON_AddNumberToObject(summary, "sales_never_charged", (double)outlook->sales_never_charged);
+    cJSON_AddNumberToObject(summary, "scheduled", (double)outlook->scheduled);
+    cJSON *starts = cJSON_AddArrayToObject(summary, "starts");
+    for (size_t i = 0; i < outlook->start_count; i++) {
+        g_autoptr(GString) time = g_string_new(NULL);
+        text_append_time(time, outlook->starts[i].at);
+        cJSON *start = cJSON_CreateObject();
+        cJSON_AddStringToObject(start, "starts_at", time->str);
+        cJSON_AddNumberToObject(start, "prices", (double)outlook->starts[i].prices);
+        cJSON_AddNumberToObject(start, "sales", (double)outlook->starts[i].sales);
+        cJSON_AddItemToArray(starts, start);
+    }
 }

@@ -117,14 +117,17 @@ TEST(guards_and_warnings_cover_what_is_planned) {
 TEST(an_upload_says_what_starts_when) {
     struct desk desk = desk_start();
     expect_status(upload(desk, "", "sku,price\na,10\n"), 200);
-    expect_status(upload(desk, "starts_at=" MARCH "&sale_name=x", "sku,price,sale price\na,12,13\n"), 200);
+    struct reply *done = upload(desk, "starts_at=" MARCH "&sale_name=x", "sku,price,sale price\na,12,13\n");
+    expect_field(expect_field(done, "/scheduled", "1"), "/sales_never_charged", "1");
+    expect_field(done, "/starts", json_fmt("[{'starts_at':'" MARCH "','prices':1,'sales':1}]"));
     expect_text(plan_of(desk, "a"), "13.00 (x) from " MARCH ", regular 12.00 from " MARCH);
     expect_status(upload(desk, "starts_at=2020-01-01T00:00Z", "sku,price\na,12\n"), 400);
 
     const char *years = "sku,price,valid from\n";
     for (int year = 2082; year > 2070; year--)
         years = fmt("%sp%d,1,\np%d,2,%d-01-01T00:00Z\n", years, year, year, year);
-    struct reply *dry = upload(desk, "dry_run=true", years);
+    struct reply *dry = expect_field(upload(desk, "dry_run=true", years), "/scheduled", "12");
+    expect_field(dry, "/starts/9/starts_at", "2080-01-01T00:00:00.000Z");
     expect_field(dry, "/changes/0/new/scheduled/0/regular_price", "2.00");
     expect_contains(import(desk, 0, years, NULL).out, "Starting later still: 2.");
 }
