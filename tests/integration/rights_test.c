@@ -142,8 +142,8 @@ static const char *others_rows(struct db *db) {
 }
 
 TEST(no_route_shows_or_changes_a_list_that_the_token_is_not_for) {
-    struct stack s =
-        stack_start(1, LIST(WITH_ADMIN TEAM_TOKENS, "PRICED_LISTS=de:EUR,vip:EUR,us:USD,zulu:EUR"));
+    struct stack s = stack_start(
+        1, LIST(fmt("%s%s", WITH_ADMIN, TEAM_TOKENS), "PRICED_LISTS=de:EUR,vip:EUR,us:USD,zulu:EUR"));
     for (const struct target *target = targets; target < targets + G_N_ELEMENTS(targets); target++) {
         const char *list = target->list ? target->list : "default";
         if (target->is_private)
@@ -197,8 +197,7 @@ static void replace_file(const char *path, const char *text) {
 TEST(sighup_replaces_the_tokens_also_for_a_waiting_poll_and_a_bad_file_keeps_the_old_ones) {
     const char *file = temp_file("tokens", "old:write:" WRITE_TOKEN);
     struct stack s = stack_start(1, LIST("PRICED_TOKENS", fmt("PRICED_TOKENS_FILE=%s", file)));
-    for (const char *const *bad =
-             LIST("", "a:write:new,b:wirte:" READ_TOKEN, "a:read@:new", "a:read@de+:new");
+    for (const char *const *bad = LIST("", "a:write:new,b:wirte:other", "a:read@:new", "a:read@de+:new");
          *bad; bad++) {
         replace_file(file, *bad);
         expect_contains(reload(s.a, "tokens"), "cannot reload");
