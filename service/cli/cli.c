@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "cli/command.h"
+#include "cli/lists.h"
 
 const struct cli_command cli_commands[] = {
     {"get", "Show current prices", get_main},
@@ -12,6 +13,7 @@ const struct cli_command cli_commands[] = {
     {"sales", "Show the named sales, or cancel one", sales_main},
     {"batches", "Show the latest batches, or the changes of one", batches_main},
     {"revert", "Undo an import or a bulk write", revert_main},
+    {"lists", "Show, add, change or delete price lists", lists_main},
     {"warm", "Load prices into the caches ahead of time", warm_main},
     {"status", "Show the instances and both stores", status_main},
     {NULL, NULL, NULL},

@@ -1,0 +1,4 @@
+/* `priced lists`. */
+#pragma once
+
+int lists_main(int argc, char **argv);
