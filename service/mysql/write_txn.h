@@ -32,6 +32,7 @@ struct write_txn {
     GPtrArray *records; /* struct idempotency_record, added by the caller */
     GArray *changes;    /* struct price_change */
     int64_t now;
+    bool is_unlocked;                /* set by the caller: some product's entry may still be in Redis */
     const struct price_lists *lists; /* a reference that the caller sets, and write_txn_clear() releases */
 
     struct position head; /* as found, without the nonce; after a commit with changes, the last of them */

@@ -14,7 +14,7 @@ enum write_result {
     WRITE_REJECTED,   /* the edits' outcomes say why */
     WRITE_KEY_REUSED, /* the idempotency key came with another request before */
     /* With these five, as with the two above, nothing has changed. */
-    WRITE_NO_REDIS,
+    WRITE_NO_REDIS,    /* and an instance that is out of reach may be serving from it */
     WRITE_OTHER_REDIS, /* an instance that is out of reach may be serving from another Redis */
     WRITE_NO_MYSQL,
     WRITE_BUSY, /* a Redis lock or a row stayed locked */
@@ -50,6 +50,7 @@ struct write {
     /* Between the writer and commit.c. */
     struct {
         struct time_limit insert_limit; /* an INSERT that takes longer is taken to wait for a gap lock */
+        bool is_unlocked;               /* Redis has not granted its locks */
         bool row_locked; /* the write is still pending because another transaction has one of its rows */
         int64_t at;      /* 0 until it has committed */
         int64_t leases_end_at; /* where the roster may lack an instance: when any such lease has run out */
