@@ -38,6 +38,7 @@
     X(COMMITS, COUNTER, "commits_total", "", "Transactions that logged changes.") \
     X(ROW_RETRIES, COUNTER, "row_retries_total", "", "Writes tried again because another transaction held a row.") \
     X(INSTANCE_WAIT_SECONDS, HISTOGRAM, "instance_wait_seconds", "", "Time that committed writes waited for the instances.") \
+    X(WRITES_WITHOUT_REDIS, COUNTER, "writes_without_redis_total", "", "Writes that were answered although Redis was out of reach.") \
     X(LEASE_WAITS, COUNTER, "lease_waits_total", "", "Writes that had to wait for a lease to run out.") \
     X(SHED, COUNTER, "shed_total", "", "Reads and writes refused because a queue was full or slow.") \
     X(QUEUE_MISSES, GAUGE, "queue_depth", "queue=\"misses\"", "Products waiting in each queue.") \
@@ -49,7 +50,8 @@
     X(MEMORY_ENTRIES, GAUGE, "memory_cache_entries", "", "Entries in the memory tier.") \
     X(MEMORY_EVICTIONS, COUNTER, "memory_cache_evictions_total", "", "Entries evicted from the memory tier.") \
     X(PINS, GAUGE, "pinned_products", "", "Products that are kept loaded.") \
-    X(LEASED, GAUGE, "lease_valid", "", "1 while this instance may answer from memory.") \
+    X(LEASED, GAUGE, "lease_valid", "", "1 while this instance may answer from memory without asking Redis.") \
+    X(WRITES_NEED_REDIS, GAUGE, "writes_need_redis", "", "1 while a lapsed or older instance rules out writes without Redis.") \
     X(BEATS, COUNTER, "beats_total", "result=\"ok\"", "Attempts to renew the lease.") \
     X(BEATS_FAILED, COUNTER, "beats_total", "result=\"failed\"", "") \
     X(REVISION, GAUGE, "revision", "", "The last revision that this instance has applied.") \

@@ -42,6 +42,7 @@ struct read {
     const struct price_list *list; /* the items' own, to follow its fallbacks; or NULL */
     bool partial;                  /* one item's failure does not stop the others */
     bool only_memory;              /* whatever is not there fails */
+    bool memory_is_current;        /* even without a lease */
     bool from_primary;             /* Cache-Control: no-cache */
     bool skip_memory;              /* to make sure that Redis has it too */
     int64_t max_stale_ms;          /* 0: no stale copy will do */

@@ -98,7 +98,7 @@ static void look_in_memory(struct read_item *item, int64_t now) {
     const struct read_path *path = read->reader->path;
     bool due = false;
     item->source = SOURCE_MEMORY;
-    if (read->view.leased)
+    if (read->view.leased || read->memory_is_current)
         item->entry = memory_get(path->memory, item->key, item->floor, now, &due);
     if (!item->entry && read->max_stale_ms > 0) {
         item->entry = find_stale_copy(item, now);

@@ -89,6 +89,8 @@ static struct instance describe_self(const struct settings *settings, const stru
                             .fallback_ms = longest_ttl_ms(settings) * 101 / 100 + LEASE_MS,
                             .history_days = settings->history_days,
                             .format = STORED_FORMAT};
+    if (g_str_has_suffix(settings->listen, ":0")) /* any free port, so nobody is its successor */
+        self.address = self.id;
     g_strlcpy(self.name, name, sizeof self.name);
     return self;
 }

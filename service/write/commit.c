@@ -38,6 +38,7 @@ static void group_init(struct group *group) {
         for (size_t j = 0; j < write->count; j++)
             write_txn_row(&group->txn, write->edits[j].key);
         write->commit.row_locked = false;
+        group->txn.is_unlocked |= write->commit.is_unlocked;
         if (write->commit.insert_limit.ms > group->insert_limit.ms)
             group->insert_limit = write->commit.insert_limit;
         group->records[i].key_hash = write->key_hash;

@@ -103,10 +103,10 @@ TEST(a_wrong_password_is_logged_without_being_shown_and_works_once_it_is_right) 
     const char *url = fmt("PRICED_REDIS_URL=redis://%s@127.0.0.1:%d", LOGIN, cache->port);
     struct instance *a = instance_start(db_shared(), NULL, LIST(url));
     eventually(strstr(instance_log(a), "WRONGPASS"));
-    expect_status(price_put(a, "42", "10"), 503);
+    expect_field(api(a, "GET", "/status"), "/redis/up", "false");
     expect_status(price_get(a, "42"), 404);
     cache_command(cache, "ACL SETUSER priced >%s", PASSWORD);
-    eventually(price_put(a, "42", "10")->status / 100 == 2);
+    instance_wait_metric(a, "priced_redis_up", 1);
     expect_lacks(instance_log(a), "p@ss");
 }
 

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "integration/outage.h"
 #include "support/lists.h"
 
 static struct outcome run(const struct instance *instance, int status, const char *const *arguments) {
@@ -205,6 +206,7 @@ TEST(status_shows_a_store_that_is_down_and_a_write_waits_for_it) {
     for (const char *const *part = LIST("\nup     up", "(answering)", "de       EUR"); *part; part++)
         expect_contains(shown, *part);
 
+    add_lapsed_row(s.db, s.a);
     proxy_set(s.a->redis, PROXY_REFUSE);
     eventually(priced_run(LIST("status"), instance_client(s.a), NULL).status == 6);
     run(s.a, 6, LIST("set", "42", "10", "--retries=0"));

@@ -1,6 +1,7 @@
 // What the lock saves MySQL, and what its waiters do when a holder, a message or Redis itself goes missing.
 #include <stdatomic.h>
 
+#include "integration/outage.h"
 #include "support/stack.h"
 
 #define LOAD "/* load */"
@@ -252,8 +253,9 @@ static void expect_reads_only(struct stack s) {
     assert_int_equal(db_number(s.db, "SELECT COUNT(*) FROM prices WHERE price = 100"), 1);
 }
 
-TEST(without_redis_reads_come_from_mysql_and_writes_are_refused_until_it_returns) {
+TEST(without_redis_reads_come_from_mysql_and_a_lapsed_row_stops_writes_until_it_returns) {
     struct stack s = start();
+    add_lapsed_row(s.db, s.a);
     cache_kill(s.cache);
     expect_reads_only(s);
     cache_restart(s.cache);
@@ -263,6 +265,7 @@ TEST(without_redis_reads_come_from_mysql_and_writes_are_refused_until_it_returns
 
 TEST(a_redis_that_hangs_counts_as_down) {
     struct stack s = start();
+    add_lapsed_row(s.db, s.a);
     proxy_set(s.a->redis, PROXY_BLACK_HOLE);
     expect_reads_only(s);
     proxy_heal(s.a->redis);

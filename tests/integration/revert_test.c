@@ -1,4 +1,5 @@
 // POST /batches/{batch}/revert.
+#include "integration/outage.h"
 #include "support/catalogue.h"
 
 #define UNDO_CHUNK "/* undo */"
@@ -213,6 +214,7 @@ TEST(a_repeated_key_gets_the_first_answer_and_changes_nothing) {
 TEST(a_failure_before_any_change_is_a_503) {
     struct stack s = stack_start(1, NULL);
     set_in(s.a, "b", "42", "1");
+    add_lapsed_row(s.db, s.a);
     proxy_set(s.a->redis, PROXY_REFUSE);
     expect_problem(undo(s.a, "b"), 503, "store_unavailable");
     expect(rows_at(s.db, 1) == 1);
@@ -220,6 +222,7 @@ TEST(a_failure_before_any_change_is_a_503) {
 
 TEST(a_failure_after_some_changes_is_a_504_and_a_repeat_finishes) {
     struct stack s = stack_start(2, NULL);
+    add_lapsed_row(s.db, s.a);
     struct paused revert = pause_revert(s);
     proxy_set(s.a->redis, PROXY_REFUSE);
     tap_release(revert.second_read);

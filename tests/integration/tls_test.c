@@ -106,7 +106,7 @@ static void expect_redis_refused(const char *host, int port, const char *ca_file
     struct instance *a = instance_start(
         db_shared(), NULL, rediss(fmt("rediss://:redis-password@%s:%d", host, proxy_port(proxy)), ca_file));
     eventually(strstr(instance_log(a), cause));
-    expect_status(price_put(a, "42", "10"), 503);
+    expect_field(api(a, "GET", "/status"), "/redis/up", "false");
     assert_int_equal(tap_count(password), 0);
 }
 

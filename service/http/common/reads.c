@@ -86,6 +86,7 @@ static void on_waited(struct read *read) {
 void start_read(struct request *request, struct read read) {
     request->read = read;
     request->read.only_memory = request->lists_unknown;
+    request->read.memory_is_current = request->memory_is_current;
     request->read.done = on_waited;
     request->on_read = read.done;
     if (!request->headers[HEADER_CACHE_CONTROL] || read.skip_memory || read_cache_control(request))

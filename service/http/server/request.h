@@ -61,6 +61,7 @@ struct request {
     struct policy *policy;
     const struct price_list *list; /* that list, if it exists; set by access_check() */
     bool lists_unknown;            /* it may have changed, so only copies from before that will do */
+    bool memory_is_current;        /* without a lease: the witness has shown so */
     void (*on_read)(struct read *read);
     struct key key;              /* on a route with {id} */
     const struct caller *caller; /* set once a token has been needed */
