@@ -73,11 +73,11 @@ static void flood_step(struct client *client, void *context) {
         sleep_ms(200);
 }
 
-// With 0.2 s for each round trip, MySQL takes some 10 or 20 of these requests a second. The clients offer
-// more than ten times that.
+// With 0.14 s for each round trip, MySQL takes some 15 or 30 of these requests a second. The clients offer
+// about ten times that. At 0.2 s, two heartbeats would fill a lease.
 static struct stack overload(bool writes, int *served) {
     struct stack s = start_capped(LIST("PRICED_MYSQL_READERS=1"));
-    proxy_delay(s.a->mysql, 100);
+    proxy_delay(s.a->mysql, 70);
     struct flood *flood = scope_alloc(sizeof *flood);
     *flood = (struct flood){.instance = s.a, .writes = writes};
     struct traffic *traffic = traffic_start(100, flood_step, flood);
