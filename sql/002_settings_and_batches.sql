@@ -8,6 +8,7 @@
 --   redis_address  a fingerprint of its Redis URL and prefix
 --   redis_servers  a fingerprint of the servers that those last led to
 --   format         the newest stored format that it understands
+--   polling        it cannot use Redis's channel, so the others have to poll the log for its writes
 SET @add_columns = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'price_instances' AND column_name = 'address'),
@@ -20,7 +21,8 @@ SET @add_columns = IF(
         ADD redis_address BIGINT NOT NULL DEFAULT 0,
         ADD redis_servers BIGINT NOT NULL DEFAULT 0,
         ADD history_days INT NOT NULL DEFAULT 0,
-        ADD format INT NOT NULL DEFAULT 1');
+        ADD format INT NOT NULL DEFAULT 1,
+        ADD polling BOOLEAN NOT NULL DEFAULT FALSE');
 PREPARE add_columns FROM @add_columns;
 EXECUTE add_columns;
 
@@ -106,11 +108,17 @@ CREATE TABLE IF NOT EXISTS price_lists (
     PRIMARY KEY (name, revision)
 ) ENGINE = InnoDB;
 
--- A random number that every change of `price_lists` replaces.
+--   lists_nonce        a random number that every change of `price_lists` replaces
+--   unlocked_head      the last revision that was committed without its lock and its first delete in Redis
+--   unlisted_until_ms  until then, an instance with no row in `price_instances` may be serving from Redis. Schema 1
+--                      kept no lapsed rows, so a database that has been used starts with the default longest TTL
 SET @add_columns = IF(
     EXISTS (SELECT 1 FROM information_schema.columns
             WHERE table_schema = DATABASE() AND table_name = 'prices_revision' AND column_name = 'lists_nonce'),
     'DO 0',
-    'ALTER TABLE prices_revision ADD lists_nonce BIGINT NOT NULL DEFAULT 0');
+    CONCAT('ALTER TABLE prices_revision ADD lists_nonce BIGINT NOT NULL DEFAULT 0,
+        ADD unlocked_head BIGINT NOT NULL DEFAULT 0,
+        ADD unlisted_until_ms BIGINT NOT NULL DEFAULT ',
+        IF(EXISTS (SELECT 1 FROM price_states), (UNIX_TIMESTAMP() + 4260) * 1000, 0)));
 PREPARE add_columns FROM @add_columns;
 EXECUTE add_columns;

@@ -30,7 +30,7 @@ struct coherence {
     _Atomic int64_t overdue_after;  /* `log_read_at` when a request gave up waiting for a heartbeat */
     _Atomic uint64_t highest_stamp; /* seen in Redis; the next heartbeat checks that the log has it */
     atomic_bool redis_up, subscribed, has_prefix;
-    atomic_bool witness_failing; /* Redis cannot store the witness, so no write could be confirmed */
+    atomic_bool witness_failing; /* Redis cannot store the witness, so no write can finish there */
     atomic_bool writes_blocked;  /* the roster has a member that is ROSTER_BLOCKING_WRITES */
     atomic_bool older_instance;  /* likewise ROSTER_OLDER, so nothing may be stored that it would get wrong */
     struct notice mysql_problem; /* why a server that answers is not used */
@@ -49,7 +49,7 @@ G_GNUC_PRINTF(2, 3) void coherence_refuse_settings(struct coherence *coherence, 
 /* Which caches a request may use. It takes this before it reads any floor. */
 struct view {
     bool leased;
-    bool may_fall_back; /* on Redis's entries, without a lease */
+    bool may_fall_back; /* on Redis's entries and its witness, without a lease */
     uint64_t redis_identity_generation;
 };
 

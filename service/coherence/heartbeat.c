@@ -10,7 +10,9 @@
 
 enum {
     CLOCK_MARGIN_MS = 20, /* others time this lease by their own clocks */
-    POLL_MS = 50,         /* for the log, while no subscription tells this instance of writes */
+    POLL_MS = 50,         /* for the log, while some instance cannot use Redis's channel */
+    BUSY_POLL_MS = 4,     /* the same, for BUSY_MS after a change */
+    BUSY_MS = 1000,
     RETRY_MS = 100,
     TIMEOUT_S = 2,
 };
@@ -27,7 +29,12 @@ struct heartbeat {
     struct epoch_guard guard;
     struct membership membership;
     struct log_reader log_reader;
+    int64_t changed_at; /* when a heartbeat last had a change to report */
 };
+
+static bool lacks_channel(const struct coherence *coherence) {
+    return !coherence->subscribed || !coherence->redis_up;
+}
 
 /* One heartbeat. No stale price is served because the row is committed before the log is read: a write either
  * finds this row on the roster and waits for this instance, or is already in the log that is read next. */
@@ -41,7 +48,10 @@ static bool renew(struct heartbeat *heartbeat) {
     g_autoptr(GBytes) identities G_GNUC_UNUSED = observation.identities;
     struct redis_evidence evidence = {observation.witness, coherence->highest_stamp};
     struct position cursor = floors_position(coherence->floors);
+    if (cursor.revision != self->applied)
+        heartbeat->changed_at = started_at;
     self->heartbeats++;
+    self->polling = lacks_channel(coherence);
     self->epoch = cursor.epoch;
     self->applied = cursor.revision;
     self->redis_servers = roster_redis_servers(coherence->roster);
@@ -93,13 +103,19 @@ static bool read_as_requested(struct heartbeat *heartbeat, unsigned requests) {
     return !(requests & HEARTBEAT_READ_ROSTER) || membership_sync(membership, NULL);
 }
 
+/* Without messages, writes are found in the log, and the others' progress on the roster. */
+static unsigned poll_requests(const struct coherence *coherence) {
+    bool awaited = !roster_has_applied(coherence->roster, ROSTER_LIVE, floors_position(coherence->floors));
+    return HEARTBEAT_READ_LOG | (awaited ? HEARTBEAT_READ_ROSTER : 0);
+}
+
 static void *run(void *context) {
     struct heartbeat *heartbeat = context;
     struct coherence *coherence = heartbeat->coherence;
     int64_t due_at = 0;
     int64_t wake_at = 0;
     for (unsigned requests; !((requests = wakeup_wait(&heartbeat->wakeup, wake_at)) & HEARTBEAT_STOP);) {
-        bool polling = !coherence->subscribed;
+        bool polling = lacks_channel(coherence) || roster_has(coherence->roster, ROSTER_POLLING);
         int64_t now = clock_ms();
         if (requests & HEARTBEAT_RECONNECT)
             db_disconnect(heartbeat->db);
@@ -107,12 +123,13 @@ static void *run(void *context) {
             (requests & (HEARTBEAT_RENEW | HEARTBEAT_RECONNECT) && !coherence->heartbeat_failing)) {
             due_at = renew_and_clean_up(heartbeat) ? now + HEARTBEAT_MS : clock_ms() + RETRY_MS;
         } else if (!coherence->heartbeat_failing) {
-            bool ok = read_as_requested(heartbeat, requests | (polling ? HEARTBEAT_READ_LOG : 0));
+            bool ok = read_as_requested(heartbeat, requests | (polling ? poll_requests(coherence) : 0));
             if (!ok || now >= coherence->lease_ends_at || (polling && row_is_behind(heartbeat)))
                 due_at = 0;
         }
         heartbeat->on_progress(heartbeat->context);
-        wake_at = polling ? MIN(due_at, now + POLL_MS) : due_at;
+        int64_t poll_ms = now - heartbeat->changed_at < BUSY_MS ? BUSY_POLL_MS : POLL_MS;
+        wake_at = polling ? MIN(due_at, now + poll_ms) : due_at;
     }
 
     coherence->lease_ends_at = 0;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-enum { HEARTBEATS_PER_CLEAN_UP = 20 };
+enum { HEARTBEATS_PER_CLEAN_UP = 20, UNLISTED_SPARE_MS = 60000 };
 
 static bool shows_heartbeat(const GArray *instances, const struct instance *self) {
     for (unsigned i = 0; i < instances->len; i++) {
@@ -14,9 +14,17 @@ static bool shows_heartbeat(const GArray *instances, const struct instance *self
     return false;
 }
 
-static bool has_any(struct roster *roster, enum roster_filter filter) {
-    g_autoptr(GArray) instances = roster_list(roster, filter);
-    return instances->len > 0;
+/* MySQL remembers a sign of an unlisted instance for everybody. That locks the counter, which every write
+ * needs, so the time is moved on by more than it has to be. */
+static void track_unlisted(struct membership *membership, int64_t left_ms) {
+    struct roster *roster = membership->coherence->roster;
+    uint64_t signs = roster_signs_of_unlisted(roster);
+    int64_t needed_ms = signs == membership->recorded_signs ? 0 : membership->self.fallback_ms;
+    if (left_ms < needed_ms &&
+        instances_note_unlisted(membership->db, needed_ms + UNLISTED_SPARE_MS) != DB_OK)
+        return;
+    membership->recorded_signs = signs;
+    roster_set_unlisted(roster, MAX(left_ms, needed_ms) > 0, signs);
 }
 
 /* An empty table may be one that a restore has just created. The dump holds this instance's row, and would
@@ -34,11 +42,12 @@ bool membership_sync(struct membership *membership, const struct instance *row) 
     if (instances->len == 0)
         membership->empty_since = empty_since ? empty_since : clock_ms();
     roster_observe(coherence->roster, instances, started_at_us);
-    coherence->writes_blocked = has_any(coherence->roster, ROSTER_BLOCKING_WRITES);
-    coherence->older_instance = has_any(coherence->roster, ROSTER_OLDER);
+    coherence->writes_blocked = roster_has(coherence->roster, ROSTER_BLOCKING_WRITES);
+    coherence->older_instance = roster_has(coherence->roster, ROSTER_OLDER);
     if (!row || !shows_heartbeat(instances, row))
         return !row;
     membership->replaced_heartbeats = db_last_insert_id(membership->db);
+    track_unlisted(membership, g_array_index(instances, struct instance, 0).unlisted_ms);
     return true;
 }
 
@@ -51,8 +60,13 @@ void membership_mark_lapsed(struct membership *membership) {
         if (instance->id != self->id && instances_lapse(membership->db, instance, self) == DB_OK)
             LOG(LOG_INFO, "an instance stopped beating", "instance", instance->name);
     }
+    bool deleted = false;
+    g_autoptr(GArray) replaced = roster_list(roster, ROSTER_REPLACED);
+    for (unsigned i = 0; i < replaced->len; i++)
+        deleted |= instances_remove(membership->db, &g_array_index(replaced, struct instance, i)) == DB_OK;
     bool clean_up_due = self->heartbeats % HEARTBEATS_PER_CLEAN_UP == 1;
-    if (has_any(roster, clean_up_due ? ROSTER_LAPSED : ROSTER_BLOCKING_WRITES) &&
-        instances_lapse(membership->db, NULL, self) == DB_OK)
+    if (roster_has(roster, clean_up_due ? ROSTER_LAPSED : ROSTER_BLOCKING_WRITES))
+        deleted |= instances_lapse(membership->db, NULL, self) == DB_OK;
+    if (deleted)
         membership_sync(membership, NULL);
 }

@@ -10,6 +10,7 @@ struct membership {
     struct instance self;
     uint64_t replaced_heartbeats; /* the count that the last heartbeat found in the row; 0 if it had none */
     int64_t empty_since;          /* 0 unless the last read found the table empty */
+    uint64_t recorded_signs;      /* of unlisted instances, that MySQL has been told of */
 };
 
 /* Commits `row`, unless it is NULL, and then reads the table into the roster. False if MySQL failed, or if

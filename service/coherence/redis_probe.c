@@ -12,6 +12,13 @@
 
 enum { PROBE_MS = 500, PROBE_AGAIN_MS = 20 };
 
+/* How far this instance had got at one moment. */
+struct progress {
+    uint64_t mark;          /* of the witness that it had seen before it read the log */
+    uint64_t list_revision; /* of the last change that belongs in the witness's note */
+    struct position position;
+};
+
 struct redis_probe {
     struct coherence *coherence;
     struct steps *steps;
@@ -30,6 +37,8 @@ struct redis_probe {
     uint64_t mark;       /* changes when Redis may have lost its keys */
     int64_t owner_since; /* by Redis's clock; 0 until this instance has had the prefix */
     int64_t prefix_taken_since;
+    struct progress previous; /* at the last probe */
+    struct progress common;   /* the latest that every live instance has reached too */
 };
 
 /* Whether the key prefix belongs to this database. It can look taken for a moment, while a new epoch reaches
@@ -90,7 +99,7 @@ static void report_servers(struct redis_probe *probe) {
 
 static const char *describe_limits(unsigned limits, bool subscribed) {
     if (limits & REDIS_NO_INFO)
-        return "INFO is denied, so nothing can be served from Redis while MySQL is down";
+        return "INFO is denied, so nothing can be served while MySQL is down";
     if (limits & REDIS_FULL)
         return "it is full, so prices are not cached there; set maxmemory-policy to volatile-lru";
     if (limits & REDIS_NO_PUBLISH)
@@ -141,19 +150,34 @@ static void on_step(struct step *step) {
         finish_probe(probe);
 }
 
+/* An instance that is behind the witness cannot use its memory without MySQL. So when MySQL fails, the
+ * witness must not be raised to a change that only some have read. */
+static void update_progress(struct redis_probe *probe) {
+    struct coherence *coherence = probe->coherence;
+    /* The mark is taken first, so the rest was read after it was seen. */
+    struct progress latest = {.mark = redis_identity_confirmed_mark(coherence->redis_identity)};
+    g_autoptr(price_lists_ref) lists = snapshot_get(&coherence->lists);
+    latest.list_revision = MAX(lists->revision, roster_unlocked_head(coherence->roster));
+    latest.position = floors_position(coherence->floors);
+    if (roster_has_applied(coherence->roster, ROSTER_LIVE, latest.position))
+        probe->common = latest;
+    else if (roster_has_applied(coherence->roster, ROSTER_LIVE, probe->previous.position))
+        probe->common = probe->previous;
+    probe->common.position.epoch = latest.position.epoch; /* which claims the prefix */
+    probe->previous = latest;
+}
+
 static void start(evutil_socket_t unused, short events, void *context) {
     (void)unused, (void)events;
     struct redis_probe *probe = context;
     g_ptr_array_set_size(probe->tags, 0);
     redis_list_primaries(steps_client(probe->steps), probe->tags);
     probe->pending = probe->tags->len + 1;
-    /* The mark is taken first, so these lists were read after it was seen. */
-    uint64_t mark = redis_identity_confirmed_mark(probe->coherence->redis_identity);
-    g_autoptr(price_lists_ref) lists = snapshot_get(&probe->coherence->lists);
+    update_progress(probe);
     probe->claim = (struct step){.owner = probe,
-                                 .mark = mark,
-                                 .list_revision = lists->revision,
-                                 .position = floors_position(probe->coherence->floors),
+                                 .mark = probe->common.mark,
+                                 .list_revision = probe->common.list_revision,
+                                 .position = probe->common.position,
                                  .owner_since = probe->owner_since,
                                  .renews_claim = coherence_view(probe->coherence, clock_ms()).leased};
     steps_submit(probe->steps, &probe->claim, STEP_CLAIM, on_step);

@@ -18,13 +18,20 @@ struct instance {
     uint64_t address, redis_address, redis_servers;
     int64_t fallback_ms, history_days;
     unsigned format;
+    bool polling;
     char name[INSTANCE_NAME_SIZE];
+
+    /* From prices_revision, so the same in each row of one read. */
+    uint64_t unlocked_head;
+    int64_t unlisted_ms; /* for how much longer an instance that has no row may be serving */
 };
 
-#define INSTANCES_QUERY                                                                               \
-    "/* roster */ SELECT id, beat, IF(lapsed, 0, lease_ms), epoch, applied, address, redis_address, " \
-    "redis_servers, "                                                                                 \
-    "fallback_ms, history_days, format, name FROM price_instances"
+#define NOW_MS "FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000)"
+#define INSTANCES_QUERY                                                                                   \
+    "/* roster */ SELECT i.id, beat, IF(lapsed, 0, lease_ms), i.epoch, applied, address, redis_address, " \
+    "redis_servers, fallback_ms, history_days, format, polling, name, unlocked_head, "                    \
+    "GREATEST(unlisted_until_ms - " NOW_MS                                                                \
+    ", 0) FROM price_instances AS i LEFT JOIN prices_revision AS r ON r.id = 1"
 
 /* Adds a row of INSTANCES_QUERY to a GArray of `struct instance`. */
 void instances_add_row(void *array, const struct db_row *row);
@@ -43,12 +50,13 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result instances_count_beating(struct db *db, 
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_remove(struct db *db, const struct instance *instance);
 
 /* Marks the row of `expired` as lapsed, unless that is NULL or has had a heartbeat since. Then deletes the
- * lapsed rows of instances that cannot be serving any more, such as those that `self` has replaced at its
- * address. */
+ * lapsed rows of instances that cannot be serving any more. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_lapse(struct db *db, const struct instance *expired,
                                                          const struct instance *self);
 
-/* Deletes the rows that have had no heartbeat for `silent_ms`, on an operator's word that their instances are
- * gone.
- */
+/* Records that an instance which has no row may be serving for that long from now. */
+G_GNUC_WARN_UNUSED_RESULT enum db_result instances_note_unlisted(struct db *db, int64_t for_ms);
+
+/* On an operator's word that they are gone, forgets the instances that have no row, or have had no heartbeat
+ * for `silent_ms`. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_forget_silent(struct db *db, int64_t silent_ms);

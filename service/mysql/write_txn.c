@@ -274,8 +274,9 @@ static void delete_rows(struct packet *packet, const char *table,
 void write_txn_append_counter(GString *sql, const struct write_txn *txn, unsigned revisions) {
     g_string_append_printf(sql,
                            "UPDATE prices_revision SET head = IF(epoch = %" PRIu64 " AND head >= %" PRIu64
-                           " AND lists_nonce = %" PRIu64 ", LAST_INSERT_ID(head + %u), NULL) WHERE id = 1",
-                           txn->head.epoch, txn->head.revision, txn->lists_nonce, revisions);
+                           " AND lists_nonce = %" PRIu64 ", LAST_INSERT_ID(head + %u), NULL)%s WHERE id = 1",
+                           txn->head.epoch, txn->head.revision, txn->lists_nonce, revisions,
+                           txn->is_unlocked ? ", unlocked_head = head" : "");
 }
 
 static void take_revisions(struct packet *packet) {

@@ -67,7 +67,7 @@ static void on_mysql_answer(struct db_call *call) {
 }
 
 static bool depends_on(const struct price_lists *lists, const char *name, const char *changed) {
-    if (!name || strcmp(name, changed) == 0)
+    if (!name || strcmp(name, changed) == 0 || strcmp(changed, EVERY_LIST) == 0)
         return true;
     for (const struct price_list *list = price_lists_find(lists, name); list; list = list->fallback)
         if (strcmp(list->name, changed) == 0)
@@ -100,17 +100,23 @@ static enum list_check_result judge(const struct list_checker *checker, const ch
 static void ask_redis(struct list_checker *checker);
 
 /* As with an entry, another server than the last good heartbeat saw may have missed a change. What it does
- * know of has happened all the same. */
+ * know of has happened all the same.
+ *
+ * A write is answered only once it has raised the witness, or once this instance has applied it. Release
+ * 0.1.0 can leave the witness too low when a write changes nothing. */
 static void on_redis_answer(struct step *step) {
     struct list_checker *checker = CONTAINER_OF(step, struct list_checker, step);
     bool trusted = step->result == STEP_GO && checker->view.may_fall_back &&
                    redis_identity_is_confirmed(checker->coherence->redis_identity,
                                                checker->view.redis_identity_generation, step->mark);
+    bool lacks_no_write = step->position.revision <= checker->applied && !checker->coherence->older_instance;
     for (struct list_check *check; (check = queue_pop(&checker->redis.asked));) {
         enum list_check_result result =
             step->result == STEP_GO ? judge(checker, step->note, check->name) : LISTS_UNKNOWN;
         if (result == LISTS_CURRENT && !trusted)
             result = LISTS_UNKNOWN;
+        if (result == LISTS_CURRENT && lacks_no_write)
+            result = LISTS_AND_MEMORY_CURRENT;
         if (result == LISTS_UNKNOWN && !check->hurries)
             queue_push(&checker->mysql.waiting, &check->link, check);
         else

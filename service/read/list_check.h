@@ -1,12 +1,13 @@
-/* Finds out whether this instance's lists are current while it has no lease. It waits a moment for one, then
- * asks Redis, and then MySQL. One question serves all the requests that were waiting when it was sent. Each
- * worker has a checker. */
+/* Finds out whether this instance's lists, and its memory too, are current while it has no lease. It waits a
+ * moment for one, then asks Redis's witness, and then MySQL. One question serves all the requests that were
+ * waiting when it was sent. Each worker has a checker. */
 #pragma once
 
 #include "read/read.h"
 
 enum list_check_result {
-    LISTS_CURRENT, /* they lack no change that was answered before the check began */
+    LISTS_CURRENT,            /* they lack no change that was answered before the check began */
+    LISTS_AND_MEMORY_CURRENT, /* nor do the floors, so memory may answer */
     LISTS_CHANGED,
     LISTS_UNKNOWN,
 };

@@ -54,7 +54,8 @@ end
 -- The witness's field `lists` is a note for instances that have no lease: "whole since name:revision ... ". It
 -- names the lists that have changed after revision `since`. A new note is not whole, because a flush may have
 -- taken an earlier one. It becomes whole when an instance has read the log after seeing the witness's `mark`,
--- and gives the revision of the last list change that it found.
+-- and gives the revision of the last list change that it found. From then on, the witness's `revision` is also no
+-- lower than that of any write which was answered through this server.
 local function update_note(note, changes, checked_revision)
     if changes == '' and not checked_revision then return note end
     local whole, since, rest = note:match('^(%d) (%d+) (.*)')
@@ -76,10 +77,11 @@ local function update_note(note, changes, checked_revision)
 end
 
 if step == 'lists' then
-    return { need('HMGET', KEYS[1], 'lists')[1] or '', identify() or '' }
+    local witness = need('HMGET', KEYS[1], 'lists', 'revision')
+    return { witness[1] or '', witness[2] or '', identify() or '' }
 end
 
--- The witness is a hash with the highest `revision` that any instance has seen, and that row's `nonce`. If MySQL
+-- The witness is a hash with the highest `revision` that it was told of, and that row's `nonce` or 0. If MySQL
 -- later lacks that row, it has been restored. `mark` is random, so it changes when Redis is flushed. The hash is
 -- written every time, which shows whether this server takes writes. Returns those three fields as they were. The
 -- fourth argument has changes for the note.
@@ -105,7 +107,9 @@ if step == 'witness' then
         was[4] = string.format('%.0f', since)
         if renews then new[4], new[5], new[6] = epoch, was[4], string.format('%.0f', now + PREFIX_CLAIM_MS) end
     end
-    if tonumber(was[1]) < tonumber(ARGV[3]) then new[1], new[2] = ARGV[3], ARGV[4] end
+    if tonumber(was[1]) < tonumber(ARGV[3]) or (was[1] == ARGV[3] and was[2] == '0') then
+        new[1], new[2] = ARGV[3], ARGV[4]
+    end
     local words = {}
     for i, field in ipairs(fields) do words[2 * i - 1], words[2 * i] = field, new[i] end
     local answer = redis.pcall('HSET', KEYS[1], unpack(words))

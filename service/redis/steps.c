@@ -97,6 +97,8 @@ static void add_witness(GString *command, const GQueue *list, GString *changes) 
             highest = step->position;
         if (step->key.text)
             g_string_append_printf(changes, "%s%" PRIu64 " ", step->key.text, step->list_revision);
+        if (step->kind == STEP_WITNESS && step->unlocked_head)
+            g_string_append_printf(changes, EVERY_LIST ":%" PRIu64 " ", step->unlocked_head);
     }
     command_add_number(command, highest.revision);
     command_add_number(command, highest.nonce);
@@ -167,7 +169,9 @@ static bool read_witness(struct step *step, const redisReply *reply) {
 static enum step_result read_answer(struct step *step, const redisReply *reply, size_t index) {
     if (step->kind == STEP_LISTS) {
         step->note = reply->element[0]->str;
-        step->mark = read_identity(reply->element[1]);
+        step->mark = read_identity(reply->element[2]);
+        if (!read_number(reply->element[1], &step->position.revision))
+            step->position.revision = UINT64_MAX;
         return step->note ? STEP_GO : STEP_FAILED;
     }
     if (is_about_witness(step->kind))
@@ -187,7 +191,7 @@ static enum step_result read_answer(struct step *step, const redisReply *reply, 
 }
 
 static size_t expected_answers(const struct group *group) {
-    if (group->kind == STEP_PROBE || group->kind == STEP_LISTS)
+    if (group->kind == STEP_PROBE)
         return 2;
     if (is_about_witness(group->kind))
         return group->kind == STEP_CLAIM ? 4 : 3;

@@ -11,7 +11,8 @@
  * so that locks are given up before others are asked for. */
 enum step_kind {
     STEP_FILL,    /* token, entry (NULL to give up), ttl_ms (0: only if somebody waits) */
-    STEP_WITNESS, /* position, and for a list's change: key, list_revision -> the position before, `mark` */
+    STEP_WITNESS, /* position, unlocked_head or 0, and for a list's change: key, list_revision
+                     -> the position before, `mark` */
     STEP_CLAIM,   /* position, owner_since, renews_claim, mark, list_revision -> the same, and owner_since
                      or, if the prefix is taken, 0 */
     STEP_UNLOCK,  /* token */
@@ -21,7 +22,7 @@ enum step_kind {
     STEP_WRITE,   /* token, waited_ms */
     STEP_GET,     /* -> entry */
     STEP_PEEK,    /* -> entry, and the server's `mark` (0 for a replica) */
-    STEP_LISTS,   /* -> the witness's `note`, and the server's `mark` */
+    STEP_LISTS,   /* -> the witness's `note` and `position.revision`, and the server's `mark` */
     STEP_PROBE,   /* -> the server's `mark`, and its `limits` */
     STEP_KINDS,
 };
@@ -31,6 +32,9 @@ enum step_result { STEP_GO, STEP_WAIT_FOR_LOADER, STEP_WAIT_FOR_WRITER, STEP_FAI
 
 /* What a server that takes writes may still lack. The values are server.lua's. */
 enum redis_limit { REDIS_NO_INFO = 1, REDIS_NO_PUBLISH = 2, REDIS_FULL = 4 };
+
+/* In the witness's note, for a commit that had no lock and so may have left any list's entry in place. */
+#define EVERY_LIST "*"
 
 struct step {
     GList link;
@@ -49,6 +53,7 @@ struct step {
     };
     union {
         int64_t ttl_ms, renew_after, waited_ms, owner_since;
+        uint64_t unlocked_head;
         unsigned limits;
     };
     bool renews_claim;

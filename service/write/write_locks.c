@@ -149,3 +149,7 @@ void write_locks_note_list(struct write_locks *locks, uint64_t revision) {
     locks->witness.key = locks->items[0].key;
     locks->witness.list_revision = revision;
 }
+
+void write_locks_note_unlocked(struct write_locks *locks, uint64_t revision) {
+    locks->witness.unlocked_head = revision;
+}

@@ -50,3 +50,6 @@ void write_locks_unlock(struct write_locks *locks, struct position head, write_l
 
 /* For a change of a list: has write_locks_unlock() note it in the witness too. */
 void write_locks_note_list(struct write_locks *locks, uint64_t revision);
+
+/* Likewise for the last commit that had no lock; 0 for none. */
+void write_locks_note_unlocked(struct write_locks *locks, uint64_t revision);

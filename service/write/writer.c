@@ -13,7 +13,7 @@ enum {
     RENEW_MS = 1000,
     LOCK_TIMEOUT_MS = 6000, /* outlasts a dead writer's Redis lock and a frozen one's row locks */
     UNLOCK_TIMEOUT_MS = 3000,
-    OTHER_REDIS_TIMEOUT_MS = 4000, /* for an instance on another Redis, which has to confirm a write itself */
+    INSTANCES_TIMEOUT_MS = 4000, /* for the roster, or for an instance that has to confirm a write itself */
     MOST_WRITES_PER_JOB = 256,
     MOST_PRODUCTS = 32768,
 };
@@ -28,13 +28,15 @@ struct job {
     struct write_locks locks;
     enum stage stage;
     bool joinable, has_waited;
-    bool retry_due; /* nothing is in flight, and the next tick repeats the stage */
-    bool woken;     /* a lock came free while Redis was being asked for it */
+    bool without_redis; /* step 1 failed, so step 5 is expected to */
+    bool retry_due;     /* nothing is in flight, and the next tick repeats the stage */
+    bool woken;         /* a lock came free while Redis was being asked for it */
     struct row_wait row_wait;
     unsigned row_waits;
     int64_t stage_at, renewed_at;
     struct position head;
     int64_t committed_at, leases_end_at;
+    int64_t awaited_until; /* the end of the last lease that it was waiting for */
     GList link;
     struct db_call call;
 };
@@ -190,9 +192,10 @@ void writer_submit(struct writer *writer, struct write *write) {
         /* Taking the lock would delete the entry, and nothing could load it again. */
         write->result = WRITE_NO_MYSQL;
         answer(write);
-    } else if (!write->dry_run && (coherence->witness_failing || coherence->writes_blocked)) {
+    } else if (!write->dry_run && (coherence->writes_blocked ||
+                                   (coherence->witness_failing && roster_needs_redis(coherence->roster)))) {
         /* It could be committed, but never confirmed. */
-        write->result = coherence->witness_failing ? WRITE_NO_REDIS : WRITE_OTHER_REDIS;
+        write->result = coherence->writes_blocked ? WRITE_OTHER_REDIS : WRITE_NO_REDIS;
         answer(write);
     } else if (writer->products > MOST_PRODUCTS || db_pool_is_congested(pool)) {
         metric_add(METRIC_SHED, 1);
@@ -211,7 +214,10 @@ void writer_submit(struct writer *writer, struct write *write) {
 
 static void on_lock_answer(struct write_locks *locks, enum write_locks_result result) {
     struct job *job = CONTAINER_OF(locks, struct job, locks);
-    if (result == WRITE_LOCKS_DONE) {
+    struct coherence *coherence = job->writer->path->coherence;
+    job->without_redis = result == WRITE_LOCKS_FAILED || coherence->witness_failing;
+    if (result == WRITE_LOCKS_DONE ||
+        (result == WRITE_LOCKS_FAILED && !roster_needs_redis(coherence->roster))) {
         commit(job);
     } else if (result == WRITE_LOCKS_FAILED || timed_out(job)) {
         refuse(job, result == WRITE_LOCKS_FAILED ? WRITE_NO_REDIS : WRITE_BUSY);
@@ -289,8 +295,10 @@ static void commit(struct job *job) {
     enter(job, COMMITTING);
     /* The limit doubles with each wait, so that a server which is merely slow gets the rows in. */
     struct time_limit limit = {writer->watchdog, (int64_t)INSERT_LIMIT_MS << MIN(job->row_waits, 6)};
-    for (unsigned i = 0; i < job->writes->len; i++)
+    for (unsigned i = 0; i < job->writes->len; i++) {
         write_at(job, i)->commit.insert_limit = limit;
+        write_at(job, i)->commit.is_unlocked = job->without_redis;
+    }
     job->call = (struct db_call){.pool = writer->path->commits,
                                  .origin = writer->path->core,
                                  .run_group = write_at(job, 0)->list.edit ? run_list_commits : run_commits,
@@ -318,16 +326,22 @@ static void announce(struct job *job) {
 
 /* Step 4: wait until each instance has applied the commit, or has run out of lease. */
 
-/* A write that changed nothing waits too: its first attempt may have died after the commit. */
+/* A write that changed nothing waits too: its first attempt may have died after the commit.
+ *
+ * A lease counts as over only once the roster has been read since. If MySQL has failed for everybody, the
+ * write so ends as unknown. A 2xx would raise the witness, and cost those that missed the write their memory.
+ */
 static bool unlock_if_applied(struct job *job) {
-    int64_t until = roster_stale_until(job->writer->path->coherence->roster, job->head, job->committed_at);
-    until = MAX(until, job->leases_end_at);
+    struct roster *roster = job->writer->path->coherence->roster;
+    int64_t read_at = roster_read_at(roster);
+    int64_t until = MAX(roster_stale_until(roster, job->head, job->committed_at), job->leases_end_at);
     int64_t now = clock_ms();
-    if (until == ROSTER_NEVER && now - job->stage_at > OTHER_REDIS_TIMEOUT_MS)
-        replace_results(job, WRITE_OK, WRITE_UNKNOWN);
-    else if (now < until)
+    job->awaited_until = until ? until : job->awaited_until;
+    if (read_at < until && now - job->stage_at <= INSTANCES_TIMEOUT_MS)
         return false;
-    metric_add(METRIC_LEASE_WAITS, until > job->committed_at);
+    if (read_at < until)
+        replace_results(job, WRITE_OK, WRITE_UNKNOWN);
+    metric_add(METRIC_LEASE_WAITS, job->awaited_until > job->committed_at && job->awaited_until <= now);
     metric_observe(METRIC_INSTANCE_WAIT_SECONDS, (now - job->stage_at) * 1000);
     enter(job, UNLOCKING);
     unlock(job);
@@ -342,28 +356,56 @@ void writer_note_progress(struct writer *writer) {
 
 /* Step 5: delete the entries again, and unlock. */
 
-/* If Redis never confirms it, the outcome is unknown: the write is committed, but an instance that can reach
- * only Redis could still serve the old price. */
+/* The delete and the witness matter only to an instance that has not applied the write, and has no lease. */
+static bool may_skip_redis(const struct job *job) {
+    struct roster *roster = job->writer->path->coherence->roster;
+    return roster_has_applied(roster, ROSTER_ANY, job->head) && !roster_may_have_unlisted(roster);
+}
+
+/* A job that has its locks keeps trying to give them up, since the next write would wait for them. */
 static void on_unlocked(struct write_locks *locks, enum write_locks_result result) {
     struct job *job = CONTAINER_OF(locks, struct job, locks);
-    if (result == WRITE_LOCKS_FAILED && has_result(job, WRITE_OK) &&
-        clock_ms() - job->stage_at < UNLOCK_TIMEOUT_MS) {
-        job->retry_due = true;
-        return;
+    if (result == WRITE_LOCKS_FAILED && has_result(job, WRITE_OK)) {
+        bool may_skip = may_skip_redis(job);
+        job->retry_due = !(may_skip && job->without_redis) && clock_ms() - job->stage_at < UNLOCK_TIMEOUT_MS;
+        if (job->retry_due)
+            return;
+        if (may_skip)
+            metric_add(METRIC_WRITES_WITHOUT_REDIS, job->writes->len);
+        else
+            replace_results(job, WRITE_OK, WRITE_UNKNOWN);
     }
-    if (result == WRITE_LOCKS_FAILED)
-        replace_results(job, WRITE_OK, WRITE_UNKNOWN);
     mark_due(job);
     finish(job);
 }
 
+/* Only a 2xx raises the witness. A write that changed nothing knows the head's revision, but not its nonce.
+ */
+static struct position witness_of(const struct job *job) {
+    if (!has_result(job, WRITE_OK))
+        return (struct position){0};
+    struct position own = job->head.nonce ? job->head : floors_position(job->writer->path->coherence->floors);
+    return own.revision == job->head.revision ? own : job->head;
+}
+
+/* A commit without a lock may never have been answered, and its old entry may still be there. A client that
+ * repeats an import or the cancelling of a sale finds nothing left to do for that product, and takes this
+ * write's answer for it too. So whoever has missed such a commit must stop believing Redis. */
+static uint64_t missed_unlocked_commit(const struct job *job) {
+    struct roster *roster = job->writer->path->coherence->roster;
+    struct position unlocked = {.epoch = job->head.epoch,
+                                .revision = MIN(roster_unlocked_head(roster), job->head.revision)};
+    return unlocked.revision && has_result(job, WRITE_OK) && !roster_has_applied(roster, ROSTER_ANY, unlocked)
+               ? unlocked.revision
+               : 0;
+}
+
 static void unlock(struct job *job) {
+    write_locks_note_unlocked(&job->locks, missed_unlocked_commit(job));
     const struct write *first = write_at(job, 0);
     if (first->list.edit && first->result == WRITE_OK)
         write_locks_note_list(&job->locks, first->list.revision);
-    struct position witness =
-        job->head.nonce ? job->head : floors_position(job->writer->path->coherence->floors);
-    write_locks_unlock(&job->locks, witness, on_unlocked);
+    write_locks_unlock(&job->locks, witness_of(job), on_unlocked);
 }
 
 /* Between two attempts at step 2: waiting for a row that another transaction has locked. */
@@ -391,10 +433,7 @@ static void on_row_wait_ended(struct row_wait *wait, enum write_result result) {
 
 static void on_released_for_wait(struct write_locks *locks, enum write_locks_result result) {
     struct job *job = CONTAINER_OF(locks, struct job, locks);
-    if (result == WRITE_LOCKS_FAILED) {
-        refuse(job, WRITE_NO_REDIS);
-        return;
-    }
+    (void)result; /* Step 1 comes again. */
     mark_due(job);
     row_wait_start(&job->writer->row_poller, &job->row_wait);
 }

@@ -1,5 +1,6 @@
 /* The write path, in five steps: lock in Redis, commit, announce, wait for the other instances, delete again
- * and unlock. It runs on the core loop. */
+ * and unlock. The first and the last may fail, if every instance applies the write. It runs on the core loop.
+ */
 #pragma once
 
 #include "coherence/pubsub.h"

@@ -69,11 +69,10 @@ TEST(a_write_waits_for_its_slot_to_finish_moving) {
     expect_price(price_get(move.s.b, "42"), "10.00");
 }
 
-TEST(a_slot_that_is_left_half_moved_refuses_writes_and_not_reads) {
+TEST(a_slot_that_is_left_half_moved_stops_neither_writes_nor_reads) {
     struct move move = prepare_move("PRICED_REDIS_TIMEOUT_MS=1000");
-    expect_status(price_put(move.s.a, "42", "10"), 503);
-    cache_command(move.to, "FLUSHALL");
-    expect_price(price_get(move.s.b, "42"), "100.00");
+    price_set(move.s.a, "42", "10");
+    expect_price(price_get(move.s.b, "42"), "10.00");
 }
 
 TEST(slots_move_to_a_new_node_and_back_under_load) {

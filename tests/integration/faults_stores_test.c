@@ -69,8 +69,8 @@ static void expect_life_without_redis(struct stack s) {
     expect_everywhere(s, "100.00");
     expect_price(price_get(s.b, "cold"), "5.00");
     expect_problem(price_get(s.b, "unknown"), 404, "price_not_found");
-    expect_problem(price_put(s.a, "42", "10"), 503, "store_unavailable");
-    expect_text(stage_stored(s.db, "42"), "100.00");
+    price_set(s.a, "42", "20");
+    expect_everywhere(s, "20.00");
     expect_status(api(s.b, "GET", "/readyz"), 200);
 }
 
@@ -81,7 +81,7 @@ static void expect_recovery(struct stack s) {
     stage_warm(s.b, "42", "10.00");
 }
 
-TEST(without_redis_all_reads_go_on) {
+TEST(without_redis_reads_and_writes_go_on) {
     struct stack s = stage_start(2);
     price_set(s.a, "cold", "5");
     cache_kill(s.cache);
@@ -90,7 +90,7 @@ TEST(without_redis_all_reads_go_on) {
     expect_recovery(s);
 }
 
-TEST(while_redis_hangs_all_reads_go_on) {
+TEST(while_redis_hangs_reads_and_writes_go_on) {
     struct stack s = stage_start(2);
     price_set(s.a, "cold", "5");
     process_signal(s.cache->process, SIGSTOP);
@@ -102,11 +102,12 @@ TEST(while_redis_hangs_all_reads_go_on) {
 static void expect_life_without_mysql(struct stack s) {
     enum { READS = 200, WAIT_FOR_A_BEAT_MS = 200 };
     eventually(instance_metric(s.b, "priced_lease_valid") == 0);
+    eventually(g_str_equal(reply_source(price_get(s.b, "42")), "memory"));
     int64_t began = now_ms();
     struct client *client = client_new();
     for (int i = 0; i < READS; i++) {
         struct reply *reply = client_call(client, s.b, REQUEST("GET", price_path("42")));
-        expect_text(reply_source(expect_price(reply, "100.00")), "redis");
+        expect_text(reply_source(expect_price(reply, "100.00")), "memory");
     }
     expect(now_ms() - began < READS * WAIT_FOR_A_BEAT_MS / 2); // they did not each wait for MySQL
 
@@ -116,7 +117,7 @@ static void expect_life_without_mysql(struct stack s) {
     expect_status(api(s.b, "GET", "/readyz"), 200);
 }
 
-TEST(without_mysql_what_redis_holds_goes_on) {
+TEST(without_mysql_what_is_cached_goes_on) {
     struct stack s = stage_start_on(db_private(NULL), 2);
     price_set(s.a, "cold", "5");
     stage_await_heartbeat(s.b);
@@ -127,7 +128,7 @@ TEST(without_mysql_what_redis_holds_goes_on) {
     expect_price(price_get(s.b, "cold"), "5.00");
 }
 
-TEST(while_mysql_hangs_what_redis_holds_goes_on) {
+TEST(while_mysql_hangs_what_is_cached_goes_on) {
     struct stack s = stage_start_on(db_private(NULL), 2);
     price_set(s.a, "cold", "5");
     int64_t epoch = stage_epoch(s.a);
@@ -144,5 +145,6 @@ TEST(a_write_refused_for_want_of_mysql_does_not_cost_redis_the_price) {
     struct stack s = stage_start(1);
     stage_lose_mysql(s.a, PROXY_REFUSE);
     expect_problem(price_put(s.a, "42", "10"), 503, "store_unavailable");
+    expect(cache_entry(s.cache, "42") != NULL);
     expect_price(price_get(s.a, "42"), "100.00");
 }

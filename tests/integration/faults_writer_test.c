@@ -51,13 +51,21 @@ TEST(a_commit_that_never_arrives_changes_nothing_and_frees_the_product) {
     expect_price(price_put(s.b, "42", "20"), "20.00");
 }
 
-TEST(a_write_whose_second_delete_is_not_confirmed_is_not_acknowledged) {
+TEST(a_second_delete_that_is_not_confirmed_matters_only_if_an_instance_misses_the_write) {
     struct stack s = stage_start(2);
     struct held_write write = stage_commit(s.a, s.db, "42", "10.00");
     proxy_set(s.a->redis, PROXY_REFUSE);
     tap_release(write.commit);
-    expect_problem(call_finish(write.call), 504, "outcome_unknown");
+    expect_success(call_finish(write.call));
     expect_price(price_get(s.b, "42"), "10.00");
+
+    proxy_heal(s.a->redis);
+    stage_await_redis(s.a, true);
+    stage_lose_mysql(s.b, PROXY_REFUSE);
+    write = stage_commit(s.a, s.db, "42", "20.00");
+    proxy_set(s.a->redis, PROXY_REFUSE);
+    tap_release(write.commit);
+    expect_problem(call_finish(write.call), 504, "outcome_unknown");
 }
 
 TEST(a_second_delete_that_is_lost_once_is_sent_again) {

@@ -5,9 +5,9 @@
 static struct stack start_with_c_cut_off(void) {
     struct stack s = stage_start(3);
     stage_lose_mysql(s.c, PROXY_REFUSE);
+    price_set(s.a, "witness", "1");
     expect_text(reply_source(expect_price(price_get(s.c, "42"), "100.00")), "redis");
     proxy_set(s.c->redis, PROXY_REFUSE);
-    price_set(s.a, "witness", "1");
     return s;
 }
 

@@ -24,16 +24,15 @@ TEST(a_full_redis_that_evicts_nothing_still_takes_writes) {
     eventually(!*redis_cause(s.a));
 }
 
-TEST(a_command_that_writes_need_is_named_when_denied_and_nothing_is_committed) {
+TEST(a_command_that_writes_need_is_named_when_denied_and_writes_go_without_redis) {
     struct stack s = stage_start(1);
     for (const char *const *command = LIST("TIME", "MGET", "SET", "DEL", "HMGET", "HSET"); *command;
          command++) {
         cache_command(s.cache, "ACL SETUSER default -%s", *command);
         eventually(strstr(redis_cause(s.a), fmt(" %s was refused", *command)));
         expect_field(api(s.a, "GET", "/status"), "/redis/up", "false");
-        expect_problem(price_put(s.a, "42", "10"), 503, "store_unavailable");
-        expect_text(stage_stored(s.db, "42"), "100.00");
-        expect_price(price_get(s.a, "42"), "100.00");
+        price_set(s.a, *command, "10");
+        expect_price(price_get(s.a, *command), "10.00");
         expect_contains(instance_log(s.a), fmt(" %s was refused", *command));
         cache_command(s.cache, "ACL SETUSER default +%s", *command);
         stage_await_redis(s.a, true);

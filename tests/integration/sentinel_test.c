@@ -105,10 +105,10 @@ TEST(without_mysql_a_primary_that_has_lost_its_replicas_is_not_believed) {
     stage_await_redis(a, false);
 }
 
-TEST(an_unknown_primary_name_is_logged_and_reads_go_on) {
+TEST(an_unknown_primary_name_is_logged_and_the_service_goes_on) {
     struct cache *sentinel = sentinel_start(cache_start(NULL)->port, 1, NULL);
     struct instance *a = instance_start(db_shared(), NULL, LIST(url_of(sentinel, sentinel, "misspelt")));
     eventually(strstr(instance_log(a), "No such master"));
     expect_status(price_get(a, "42"), 404);
-    expect_status(price_put(a, "42", "10"), 503);
+    price_set(a, "42", "10");
 }

@@ -212,8 +212,8 @@ active [WRITERS] proctype Writer()
 
 #ifdef ROSTER
 /*
- * An import finds the product unchanged, although the write that set it was never answered. It only writes some
- * other product, so it deletes no entry. Promise 1 leaves out a write that took its lock and then lost it.
+ * An import is repeated after a write that was never answered, and finds that this product has been deleted as it
+ * should be. It only writes some other product, so it deletes no entry. Left out: a write that lost its lock.
  */
 active proctype Import()
 {

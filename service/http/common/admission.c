@@ -19,7 +19,8 @@ static void on_checked(struct list_check *check, enum list_check_result result) 
     policy_update(request);
     request->lists_unknown =
         result == LISTS_UNKNOWN && check->hurries && access_allows_unknown_lists(request);
-    if (result == LISTS_CURRENT || request->lists_unknown)
+    request->memory_is_current = result == LISTS_AND_MEMORY_CURRENT;
+    if (result == LISTS_CURRENT || request->memory_is_current || request->lists_unknown)
         handle(request);
     else
         refuse(request);

@@ -21,6 +21,20 @@ static void reply_other_redis(struct request *request) {
         blocking->len ? g_array_index(blocking, struct instance, 0).name : "that stopped last");
 }
 
+static void reply_no_redis(struct request *request) {
+    g_autoptr(GArray) needing = roster_list(api_of(request)->coherence->roster, ROSTER_NEEDING_REDIS);
+    const struct instance *first = needing->len ? &g_array_index(needing, struct instance, 0) : NULL;
+    g_autofree char *who =
+        first ? g_strdup_printf("the instance %s %s", first->name,
+                                first->lease_ms ? "runs an earlier release" : "has lost touch with MySQL")
+              : g_strdup("an instance of an earlier release may have lost touch with MySQL");
+    problem_reply(
+        request, PROBLEM_UNAVAILABLE,
+        "Redis is out of reach, and %s, so it could go on serving the old price from there. Nothing "
+        "changed. Bring Redis back or, once that instance is gone, run `priced epoch`.",
+        who);
+}
+
 bool refuse_during_upgrade(struct request *request, const char *feature) {
     const struct coherence *coherence = api_of(request)->coherence;
     if (!coherence->older_instance)
@@ -41,7 +55,6 @@ void reply_write_failure(struct request *request, enum write_result result) {
     } answers[] = {
         [WRITE_KEY_REUSED] = {PROBLEM_KEY_REUSED,
                               "This Idempotency-Key came with a different request; use a new key."},
-        [WRITE_NO_REDIS] = {PROBLEM_UNAVAILABLE, "Redis did not grant the lock. Nothing changed; try again."},
         [WRITE_NO_MYSQL] = {PROBLEM_UNAVAILABLE,
                             "The MySQL primary did not take the write. Nothing changed; try again."},
         [WRITE_BUSY] = {PROBLEM_BUSY,
@@ -53,6 +66,8 @@ void reply_write_failure(struct request *request, enum write_result result) {
     };
     if (result == WRITE_OTHER_REDIS)
         reply_other_redis(request);
+    else if (result == WRITE_NO_REDIS)
+        reply_no_redis(request);
     else
         problem_reply(request, answers[result].problem, "%s", answers[result].detail);
 }

@@ -42,6 +42,7 @@ void handle_metrics(struct request *request) {
     metric_set(METRIC_LEASED, is_leased(api));
     metric_set(METRIC_MYSQL_UP, mysql_is_up(api));
     metric_set(METRIC_REDIS_UP, api->coherence->redis_up);
+    metric_set(METRIC_WRITES_NEED_REDIS, roster_needs_redis(api->coherence->roster));
     GString *body = g_string_sized_new(16384);
     metrics_append(body);
     request_reply(request, 200, "text/plain; version=0.0.4; charset=utf-8", body);
