@@ -129,6 +129,41 @@ static void return_to_an_old_redis(struct world *world, int victim) {
     regain_redis(world, victim);
 }
 
+static void evict_witness(struct world *world, int victim) {
+    (void)victim;
+    if (redis_runs(world))
+        cache_command(world->cache, "DEL priced:witness");
+}
+
+static void outlast_a_lease_without_mysql(struct world *world, int victim) {
+    (void)victim;
+    enum proxy_mode how = some_outage(world);
+    for (int i = 0; i < INSTANCES; i++)
+        proxy_set(world->instances[i]->mysql, how);
+    sleep_ms(LONGEST_PAUSE_MS);
+}
+
+static void go_on_without_redis(struct world *world, int victim) {
+    (void)victim;
+    cache_kill(world->cache);
+    sleep_ms(LONGEST_PAUSE_MS);
+}
+
+// The instance has only Redis, and the others have only MySQL.
+static void partition(struct world *world, int victim) {
+    for (int i = 0; i < INSTANCES; i++)
+        (i == victim ? lose_mysql : lose_redis)(world, i);
+    sleep_ms(LONGEST_PAUSE_MS);
+}
+
+// Redis comes back with the entries that writes without it have replaced, and is then all that there is.
+static void return_from_a_snapshot_and_lose_mysql(struct world *world, int victim) {
+    go_on_without_redis(world, victim);
+    roll_redis_back(world, victim);
+    sleep_ms(pick(world, 1500));
+    outlast_a_lease_without_mysql(world, victim);
+}
+
 // These three need both stores, so they come first in an episode.
 static void hold_a_row(struct world *world, int victim) {
     world->outsider = db_session(world->db);
@@ -179,6 +214,11 @@ static const struct fault {
     FAULT(kill_a_store),
     FAULT(freeze_a_store),
     FAULT(return_to_an_old_redis),
+    FAULT(evict_witness),
+    FAULT(outlast_a_lease_without_mysql),
+    FAULT(go_on_without_redis),
+    FAULT(partition),
+    FAULT(return_from_a_snapshot_and_lose_mysql),
 };
 
 static void note(struct world *world, const char *what, int victim) {
