@@ -26,9 +26,16 @@ groups:
       - alert: PricedRedisDown
         expr: priced_redis_up == 0
         for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: An instance cannot use Redis, so it depends on MySQL alone.
+
+      - alert: PricedWritesNeedRedis
+        expr: priced_redis_up == 0 and priced_writes_need_redis == 1
+        for: 1m
         labels: {severity: critical}
         annotations:
-          summary: An instance cannot use Redis, so it refuses writes.
+          summary: An instance cannot use Redis and another is out of reach, so it refuses writes.
 
       - alert: PricedRedisLimited
         expr: priced_redis_limited == 1

@@ -46,14 +46,24 @@ tests:
     input_series:
       - series: priced_redis_up{job="priced",instance="a"}
         values: 1x59 0x60
+      - series: priced_writes_need_redis{job="priced",instance="a"}
+        values: 1x29 0x59 1x30
     alert_rule_test:
+      - {alertname: PricedWritesNeedRedis, eval_time: 20m}
+      - {alertname: PricedWritesNeedRedis, eval_time: 80m}
+      - alertname: PricedWritesNeedRedis
+        eval_time: 100m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: priced, instance: a}
+            exp_annotations:
+              summary: An instance cannot use Redis and another is out of reach, so it refuses writes.
       - {alertname: PricedRedisDown, eval_time: 60m}
       - alertname: PricedRedisDown
         eval_time: 80m
         exp_alerts:
-          - exp_labels: {severity: critical, job: priced, instance: a}
+          - exp_labels: {severity: warning, job: priced, instance: a}
             exp_annotations:
-              summary: An instance cannot use Redis, so it refuses writes.
+              summary: An instance cannot use Redis, so it depends on MySQL alone.
 
   - interval: 1m
     input_series:
