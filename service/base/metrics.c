@@ -18,19 +18,25 @@ static const struct description {
 static const int64_t bucket_limits_us[] = {50,    100,   250,    500,    1000,   2500,    5000,    10000,
                                            25000, 50000, 100000, 250000, 500000, 1000000, 2500000, 5000000};
 
-enum { BUCKETS = G_N_ELEMENTS(bucket_limits_us) + 1, SHARDS = 32, CACHE_LINE = 64 };
+enum { BUCKETS = G_N_ELEMENTS(bucket_limits_us) + 1, SHARDS = 512, CACHE_LINE = 64 };
 
-/* Threads add to different shards, so that counting a hit moves no cache line between cores. */
+/* Threads add to different shards, so that counting a hit moves no cache line between cores. There are
+ * more than the settings allow threads. The first is for metric_set(). */
 static struct shard {
     _Alignas(CACHE_LINE) _Atomic int64_t values[METRIC_COUNT];
     _Atomic int64_t buckets[METRIC_COUNT][BUCKETS];
 } shards[SHARDS];
 
+static atomic_uint threads;
+
+static size_t shards_in_use(void) {
+    return MIN(threads + 1, SHARDS);
+}
+
 static struct shard *own_shard(void) {
-    static atomic_uint threads;
     static _Thread_local struct shard *own;
     if (!own)
-        own = &shards[threads++ % SHARDS];
+        own = &shards[1 + threads++ % (SHARDS - 1)];
     return own;
 }
 
@@ -52,7 +58,7 @@ void metric_observe(enum metric histogram, int64_t microseconds) {
 
 int64_t metric_value(enum metric metric) {
     int64_t sum = 0;
-    for (size_t i = 0; i < SHARDS; i++)
+    for (size_t i = 0, used = shards_in_use(); i < used; i++)
         sum += shards[i].values[metric];
     return sum;
 }
@@ -66,7 +72,7 @@ static void append_histogram(GString *out, enum metric metric) {
     const struct description *about = &descriptions[metric];
     int64_t count = 0;
     for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
-        for (size_t i = 0; i < SHARDS; i++)
+        for (size_t i = 0, used = shards_in_use(); i < used; i++)
             count += shards[i].buckets[metric][bucket];
         char limit[G_ASCII_DTOSTR_BUF_SIZE] = "+Inf";
         if (bucket < BUCKETS - 1)

@@ -49,6 +49,7 @@
     X(MEMORY_BYTES, GAUGE, "memory_cache_bytes", "", "Size of the memory tier.") \
     X(MEMORY_ENTRIES, GAUGE, "memory_cache_entries", "", "Entries in the memory tier.") \
     X(MEMORY_EVICTIONS, COUNTER, "memory_cache_evictions_total", "", "Entries evicted from the memory tier.") \
+    X(PRELOADS, COUNTER, "preloads_total", "", "Preloads completed: one after the start, and one for each new epoch.") \
     X(PINS, GAUGE, "pinned_products", "", "Products that are kept loaded.") \
     X(LEASED, GAUGE, "lease_valid", "", "1 while this instance may answer from memory without asking Redis.") \
     X(WRITES_NEED_REDIS, GAUGE, "writes_need_redis", "", "1 while a lapsed or older instance rules out writes without Redis.") \

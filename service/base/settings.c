@@ -27,6 +27,8 @@ const struct setting settings_table[] = {
     {"threads", NUMBER(threads, 0, 0, 256), "HTTP workers; 0 is one for each CPU that the process may use"},
     {"memory-cache-mb", NUMBER(memory_cache_mb, 256, 0, 1048576),
      "Budget of the memory tier and of the ready-made responses; 0 turns both off"},
+    {"preload", SWITCH(preload, "true"),
+     "Keep every price in memory, as far as the budget goes; otherwise only those that are read"},
     {"ttl-seconds", NUMBER(ttl_seconds, 3600, 1, 2592000), "Least lifetime of a price in Redis"},
     {"ttl-jitter-seconds", NUMBER(ttl_jitter_seconds, 600, 0, 2592000), "Most that is added to it at random"},
     {"null-ttl-seconds", NUMBER(null_ttl_seconds, 60, 1, 86400),

@@ -15,7 +15,7 @@ struct settings {
     int64_t ttl_seconds, ttl_jitter_seconds, null_ttl_seconds;
     int64_t max_connections, idle_timeout_seconds, drain_delay_ms;
     int64_t history_days, sweep_rows_per_second;
-    bool private_reads, migrate, binlog, console;
+    bool private_reads, preload, migrate, binlog, console;
 };
 
 enum setting_type { SETTING_TEXT, SETTING_SECRET, SETTING_NUMBER, SETTING_SWITCH };

@@ -56,16 +56,16 @@ bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence eviden
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct position cursor = floors_position(coherence->floors);
         __attribute__((cleanup(changelog_tail_clear))) struct changelog_tail tail;
-        enum db_result result = changelog_read(reader->db, cursor.revision, &tail);
+        enum db_result result = changelog_read(reader->db, cursor, &tail);
         const char *contradiction = find_contradiction(&tail, cursor, evidence.stamp);
         if (result != DB_OK || (!contradiction && !check_witness(reader, evidence.witness, &contradiction)))
             return false;
         if (!contradiction) {
             if (!update_lists(reader, &tail))
                 return false;
-            for (unsigned i = 0; i < tail.boundaries->len; i++)
-                memory_renew(coherence->memory, entry_ref(tail.boundaries->pdata[i]));
-            floors_apply_tail(coherence->floors, &tail);
+            floors_apply_tail(coherence->floors, &tail, coherence->log_read_at);
+            reader->previous_head = reader->last_head;
+            reader->last_head = tail.head.revision;
             reader->settled = tail.settled;
             return true;
         }
@@ -86,6 +86,7 @@ bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence eviden
 
 void log_reader_settle_epoch(struct log_reader *reader) {
     struct floors *floors = reader->coherence->floors;
+    floors_release(floors, reader->coherence->roster, reader->previous_head);
     uint64_t epoch = floors_position(floors).epoch;
     int64_t now = clock_ms();
     if (!reader->settled && now - floors_epoch_seen_at(floors, epoch, now) > LEASE_MS)

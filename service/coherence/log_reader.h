@@ -11,6 +11,7 @@ struct log_reader {
     struct db *db;
     struct epoch_guard *guard;
     struct position verified_witness;
+    uint64_t last_head, previous_head; /* that the last two reads reached */
     bool settled;
 };
 
@@ -23,5 +24,7 @@ struct redis_evidence {
 /* False unless the floors have reached the head of the log. */
 bool log_reader_catch_up(struct log_reader *reader, struct redis_evidence evidence);
 
-/* Once every lease from before the current epoch has run out, records that in MySQL. */
+/* To be called right after a heartbeat, which has read the roster between the last two reads of the log.
+ * Releases the prices that the earlier read found. Once every lease from before the current epoch has run
+ * out, records that in MySQL. */
 void log_reader_settle_epoch(struct log_reader *reader);

@@ -2,23 +2,9 @@
 
 #include "base/log.h"
 #include "base/metrics.h"
-#include "base/random.h"
 #include "mysql/states.h"
 
 enum { HOT_SAMPLE = 200, WALK_SAMPLE = 200 };
-
-/* What is being read matters most, and only memory knows the ids that have a null marker and no row. */
-static void choose_hot(struct audit *audit, GPtrArray *names) {
-    for (unsigned i = 0; i < MEMORY_SHARDS && names->len < HOT_SAMPLE; i++) {
-        g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
-        memory_list_hot(audit->memory, audit->shard++ % MEMORY_SHARDS, 0, entries);
-        size_t first = (size_t)random_up_to(entries->len);
-        for (size_t j = 0; j < entries->len && names->len < HOT_SAMPLE; j++) {
-            const struct entry *entry = entries->pdata[(first + j) % entries->len];
-            g_ptr_array_add(names, g_strdup(entry->key.text));
-        }
-    }
-}
 
 /* A copy claims to be true as of its stamp, so writes that go on meanwhile cannot raise a false alarm. One
  * from before the last change is merely old, provided that the floors would turn it away. */
@@ -42,6 +28,18 @@ static bool check_copy(struct floors *floors, struct entry *copy, const struct e
     return wrong;
 }
 
+/* Memory keeps no stamps. A current copy there has been true from its version up to what is applied. */
+static struct entry *copy_in_memory(const struct audit *audit, const struct entry *truth) {
+    struct position applied = floors_position(audit->coherence->floors);
+    int64_t true_at;
+    struct entry *copy = memory_peek(audit->memory, truth->key, &true_at);
+    if (copy && true_at == MEMORY_CURRENT && copy->epoch == applied.epoch)
+        copy->stamp = MAX(copy->stamp, MIN(applied.revision, truth->stamp));
+    else
+        g_clear_pointer(&copy, entry_unref);
+    return copy;
+}
+
 static void drop_wrong_copies(struct audit *audit, const GPtrArray *truths) {
     g_autofree struct key *keys = g_new(struct key, truths->len);
     g_autofree struct entry **copies = g_new(struct entry *, truths->len);
@@ -52,9 +50,8 @@ static void drop_wrong_copies(struct audit *audit, const GPtrArray *truths) {
     struct floors *floors = audit->coherence->floors;
     size_t wrong = 0;
     for (unsigned i = 0; i < truths->len; i++) {
-        int64_t true_at;
         bool in_redis = check_copy(floors, copies[i], truths->pdata[i], "redis");
-        if (check_copy(floors, memory_peek(audit->memory, keys[i], &true_at), truths->pdata[i], "memory") ||
+        if (check_copy(floors, copy_in_memory(audit, truths->pdata[i]), truths->pdata[i], "memory") ||
             in_redis)
             keys[wrong++] = keys[i];
     }
@@ -71,7 +68,8 @@ static void drop_wrong_copies(struct audit *audit, const GPtrArray *truths) {
 void audit_sample(struct audit *audit, struct db *db) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) truths = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
-    choose_hot(audit, names);
+    /* What is being read matters most, and only memory knows the ids that have a null marker and no row. */
+    memory_sample(audit->memory, HOT_SAMPLE, names);
     if (states_list_keys(db, audit->after, WALK_SAMPLE, names) != DB_OK || names->len == 0)
         return;
     g_autofree struct state_load *loads = g_new(struct state_load, names->len);

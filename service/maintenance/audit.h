@@ -9,7 +9,6 @@ struct audit {
     struct coherence *coherence;
     struct memory *memory;
     struct redis_calls *redis_calls;
-    unsigned shard;       /* of memory, to sample next */
     char after[KEY_SIZE]; /* where the walk through the states has got to */
 };
 

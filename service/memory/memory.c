@@ -1,221 +1,327 @@
 #include "memory/memory.h"
 
-#include "base/metrics.h"
+#include "base/random.h"
 #include "base/util.h"
+#include "memory/shard.h"
 
-#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
 
 enum {
-    MOST_USES = 3,
-    SMALL_SHARE = 10,
+    FLOORS = 1 << 20, /* Two products that share one can cost each other a load, never a wrong answer. */
+    PAGE = 4096,
+    TICK_MS = 100, /* the unit of a record's time */
     REFRESH_RETRY_MS = 1000,
-    TYPICAL_COST = 256,
-    BOOKKEEPING = 80, /* two allocation headers, and a table slot at its emptiest */
-};
-
-struct node {
-    GList link;
-    struct entry *entry;
-    int64_t true_at, refresh_at;
-    uint8_t uses;
-    bool in_main, was_hit;
-};
-
-/* The names are S3-FIFO's. A new entry goes into the small queue, and moves to the main one if it is used
- * there. Otherwise it is evicted and leaves a "ghost", its hash, which lets it into the main queue if it
- * returns soon. */
-struct shard {
-    pthread_mutex_t mutex;
-    GHashTable *nodes;
-    GQueue small, main;
-    size_t bytes, small_bytes;
-    uint32_t *ghosts;
+    NO_CURRENCY = INT16_MIN,
 };
 
 struct memory {
-    size_t shard_budget, ghost_count;
-    struct shard shards[MEMORY_SHARDS];
+    struct shard *shards;
+    size_t shard_count, shard_bytes;
+    char *space;
+    bool takes_changes;
+    const struct currency *currencies; /* one of them. They are an array, and a record has its distance */
+    _Atomic uint8_t redis_generation;
+    _Atomic uint64_t epoch, restarts;
+    _Atomic uint64_t base; /* the floor of every product: older changes were not read one by one */
+    _Atomic uint64_t *floors;
+    _Atomic uint64_t released;
 };
 
-struct memory *memory_new(size_t budget_bytes) {
-    struct memory *memory = g_new0(struct memory, 1);
-    memory->ghost_count = budget_bytes / MEMORY_SHARDS / TYPICAL_COST;
-    memory->shard_budget = budget_bytes / MEMORY_SHARDS - memory->ghost_count * sizeof(uint32_t);
-    for (struct shard *shard = memory->shards; shard < memory->shards + MEMORY_SHARDS; shard++) {
-        pthread_mutex_init(&shard->mutex, NULL);
-        shard->nodes = key_table_new();
-        shard->ghosts = g_new0(uint32_t, memory->ghost_count);
-    }
+struct memory *memory_new(size_t budget_bytes, bool takes_changes) {
+    struct memory *memory = g_new(struct memory, 1);
+    *memory = (struct memory){.shard_count = (budget_bytes + SHARD_MOST_BYTES - 1) / SHARD_MOST_BYTES,
+                              .takes_changes = takes_changes,
+                              .currencies = currency_find("USD", 3),
+                              .floors = g_malloc0(FLOORS * sizeof(uint64_t))};
+    if (budget_bytes == 0)
+        return memory;
+    memory->shard_bytes = budget_bytes / memory->shard_count / PAGE * PAGE;
+    memory->space = mmap(NULL, memory->shard_count * memory->shard_bytes, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory->space == MAP_FAILED)
+        g_error("cannot reserve %zu bytes for the memory tier", budget_bytes);
+    /* With huge pages, the first few prices would make the whole budget resident. */
+    madvise(memory->space, memory->shard_count * memory->shard_bytes, MADV_NOHUGEPAGE);
+    memory->shards = g_aligned_alloc(memory->shard_count, sizeof(struct shard), CACHE_LINE);
+    for (size_t i = 0; i < memory->shard_count; i++)
+        shard_init(&memory->shards[i], memory->space + i * memory->shard_bytes, memory->shard_bytes);
     return memory;
 }
 
-static void account(struct shard *shard, const struct node *node, int sign) {
-    int64_t cost = sign * (int64_t)(sizeof *node + node->entry->size + BOOKKEEPING);
-    shard->bytes += (size_t)cost;
-    shard->small_bytes += node->in_main ? 0 : (size_t)cost;
-    metric_add(METRIC_MEMORY_BYTES, cost);
-    metric_add(METRIC_MEMORY_ENTRIES, sign);
-}
-
-static GQueue *queue_of(struct shard *shard, const struct node *node) {
-    return node->in_main ? &shard->main : &shard->small;
-}
-
-static void enqueue(struct shard *shard, struct node *node) {
-    queue_push(queue_of(shard, node), &node->link, node);
-    account(shard, node, 1);
-}
-
-static void dequeue(struct shard *shard, struct node *node) {
-    g_queue_unlink(queue_of(shard, node), &node->link);
-    account(shard, node, -1);
-}
-
-static void destroy(struct shard *shard, struct node *node) {
-    dequeue(shard, node);
-    g_hash_table_remove(shard->nodes, &node->entry->key);
-    entry_unref(node->entry);
-    g_free(node);
-}
-
 void memory_free(struct memory *memory) {
-    for (struct shard *shard = memory->shards; shard < memory->shards + MEMORY_SHARDS; shard++) {
-        while (shard->small.head || shard->main.head)
-            destroy(shard, g_queue_peek_head(shard->small.head ? &shard->small : &shard->main));
-        g_hash_table_unref(shard->nodes);
-        g_free(shard->ghosts);
-        pthread_mutex_destroy(&shard->mutex);
-    }
+    for (size_t i = 0; i < memory->shard_count; i++)
+        shard_clear(&memory->shards[i]);
+    if (memory->space)
+        munmap(memory->space, memory->shard_count * memory->shard_bytes);
+    g_aligned_free(memory->shards);
+    g_free((void *)memory->floors);
     g_free(memory);
 }
 
-/* Returns with the shard locked. */
-static struct node *lock_and_find(struct memory *memory, const struct key *key, struct shard **shard) {
-    *shard = &memory->shards[(key->hash >> 56) % MEMORY_SHARDS];
-    pthread_mutex_lock(&(*shard)->mutex);
-    return g_hash_table_lookup((*shard)->nodes, key);
+/* NULL with a budget of 0. */
+static struct shard *shard_of(const struct memory *memory, uint64_t hash) {
+    return memory->shards ? &memory->shards[(hash >> 40) * memory->shard_count >> 24] : NULL;
 }
 
-struct entry *memory_get(struct memory *memory, struct key key, struct floor floor, int64_t now, bool *due) {
-    if (memory->ghost_count == 0)
+/* Locks the key's shard until the end of the scope. */
+#define LOCKED __attribute__((cleanup(unlock_shard)))
+
+static struct shard *lock_shard(const struct memory *memory, struct key key) {
+    struct shard *shard = shard_of(memory, key.hash);
+    if (shard)
+        pthread_mutex_lock(&shard->mutex);
+    return shard;
+}
+
+static void unlock_shard(struct shard **shard) {
+    if (*shard)
+        pthread_mutex_unlock(&(*shard)->mutex);
+}
+
+/* After the key, the record of a price with a plan has its quote and the plan. */
+
+static size_t words_for(size_t text_size) {
+    return (offsetof(struct record, text) + text_size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+}
+
+/* NULL if it is too large, as only a forged entry in Redis can be. `quote` may be NULL. */
+static struct record *pack(const struct memory *memory, struct record_buffer *buffer, struct key key,
+                           const struct price *price, const struct quote *quote) {
+    size_t plan_size = price->currency && *price->plan ? strlen(price->plan) + 1 : 0;
+    size_t words = words_for(key.length + (plan_size ? sizeof *quote + plan_size : 0));
+    if (words > RECORD_MOST_WORDS)
         return NULL;
-    struct shard *shard;
-    struct node *node = lock_and_find(memory, &key, &shard);
-    struct entry *entry = NULL;
-    if (node && node->uses < MOST_USES)
-        node->uses++;
-    if (node && entry_passes(node->entry, floor)) {
-        entry = entry_ref(node->entry);
-        node->true_at = now;
-        node->was_hit = true;
-        *due = now >= node->refresh_at;
-        if (*due)
-            node->refresh_at = now + REFRESH_RETRY_MS;
+    struct record *record = record_in(buffer);
+    buffer->words[words - 1] = 0;
+    *record = (struct record){
+        .regular = price->regular,
+        .version = price->version,
+        .updated_at = price->updated_at,
+        .words = (uint16_t)words,
+        .currency = (int16_t)(price->currency ? price->currency - memory->currencies : NO_CURRENCY),
+        .key_length = (uint8_t)key.length};
+    char *end = mempcpy(record->text, key.text, key.length);
+    if (plan_size) {
+        struct quote own = quote ? *quote : price_quote(price, price->updated_at);
+        memcpy(mempcpy(end, &own, sizeof own), price->plan, plan_size);
+    }
+    return record;
+}
+
+static struct entry *unpack(const struct memory *memory, const struct record *record, struct key key) {
+    bool has_plan = record->words > words_for(key.length);
+    const char *quote = record->text + key.length;
+    struct price price = {.currency =
+                              record->currency == NO_CURRENCY ? NULL : memory->currencies + record->currency,
+                          .regular = record->regular,
+                          .plan = has_plan ? quote + sizeof(struct quote) : "",
+                          .version = record->version,
+                          .updated_at = record->updated_at};
+    return entry_new_quoted(key, &price, quote, memory->epoch, record->version);
+}
+
+static uint32_t ticks(int64_t time) {
+    return (uint32_t)CLAMP(time / TICK_MS, 0, UINT32_MAX);
+}
+
+static bool is_current(const struct record *record) {
+    return record && record->status.state != RECORD_VOID;
+}
+
+static bool is_released(const struct memory *memory, const struct record *record) {
+    return is_current(record) && (record->status.state != RECORD_HELD || record->version <= memory->released);
+}
+
+static bool is_due(const struct memory *memory, struct record_status status, int64_t now) {
+    return ticks(now) >= status.time || status.redis_generation != memory->redis_generation;
+}
+
+/* It does not wait for the mutex, since a later hit can do as well. */
+static void note_hit(struct memory *memory, struct shard *shard, struct key key, int64_t now, bool *due) {
+    if (pthread_mutex_trylock(&shard->mutex) != 0)
+        return;
+    const struct record *record = shard_find(shard, key);
+    if (record) {
+        struct record_status status = record->status;
+        status.used = true;
+        if (due && is_current(record) && is_due(memory, status, now)) {
+            *due = true;
+            status.time = ticks(now + REFRESH_RETRY_MS);
+            status.redis_generation = memory->redis_generation;
+        }
+        shard_set_status(record, status);
     }
     pthread_mutex_unlock(&shard->mutex);
-    return entry;
+}
+
+struct entry *memory_get(struct memory *memory, struct key key, enum memory_order order, int64_t now,
+                         bool *due) {
+    struct shard *shard = shard_of(memory, key.hash);
+    struct record_buffer copy;
+    if (!shard || !shard_read(shard, key, &copy))
+        return NULL;
+    const struct record *record = record_in(&copy);
+    bool found = order == MEMORY_HELD_TOO ? is_current(record) : is_released(memory, record);
+    due = found && is_due(memory, record->status, now) ? due : NULL;
+    if (due || !record->status.used)
+        note_hit(memory, shard, key, now, due);
+    return found ? unpack(memory, record, key) : NULL;
+}
+
+void memory_prefetch(const struct memory *memory, uint64_t hash, int step) {
+    const struct shard *shard = shard_of(memory, hash);
+    if (shard)
+        (step == 0 ? shard_prefetch_slot : shard_prefetch_record)(shard, hash);
 }
 
 struct entry *memory_peek(struct memory *memory, struct key key, int64_t *true_at) {
-    struct shard *shard;
-    const struct node *node = lock_and_find(memory, &key, &shard);
-    struct entry *entry = node ? entry_ref(node->entry) : NULL;
-    *true_at = node ? node->true_at : 0;
-    pthread_mutex_unlock(&shard->mutex);
-    return entry;
+    struct shard *shard = shard_of(memory, key.hash);
+    struct record_buffer copy;
+    *true_at = 0;
+    if (!shard || !shard_read(shard, key, &copy))
+        return NULL;
+    const struct record *record = record_in(&copy);
+    *true_at = is_current(record) ? MEMORY_CURRENT : (int64_t)record->status.time * TICK_MS;
+    return unpack(memory, record, key);
 }
 
-static uint32_t *ghost_of(const struct memory *memory, const struct shard *shard, uint64_t hash) {
-    return &shard->ghosts[(hash >> 32 & 0xFFFFFF) % memory->ghost_count];
-}
-
-static void make_room(struct memory *memory, struct shard *shard) {
-    while (shard->bytes > memory->shard_budget) {
-        bool from_small = shard->small_bytes > memory->shard_budget / SMALL_SHARE;
-        struct node *node = g_queue_peek_head(from_small ? &shard->small : &shard->main);
-        if (node->uses > 0) {
-            dequeue(shard, node);
-            node->uses--;
-            node->in_main = true;
-            enqueue(shard, node);
-            continue;
+void memory_sample(struct memory *memory, size_t most, GPtrArray *names) {
+    enum { MOST_RECORDS = 200000 }; /* that it looks at */
+    size_t first = (size_t)random_up_to((int64_t)memory->shard_count);
+    for (size_t i = 0, seen = 0; i < memory->shard_count && most > 0 && seen < MOST_RECORDS; i++) {
+        struct shard *shard = &memory->shards[(first + i) % memory->shard_count];
+        g_autoptr(GPtrArray) used = g_ptr_array_new();
+        pthread_mutex_lock(&shard->mutex);
+        for (const struct record *record = NULL; (record = shard_next(shard, record)); seen++)
+            if (record->status.used)
+                g_ptr_array_add(used, (void *)record);
+        size_t start = (size_t)random_up_to(used->len);
+        for (size_t j = 0; j < used->len && most > 0; j++, most--) {
+            const struct record *record = used->pdata[(start + j) % used->len];
+            g_ptr_array_add(names, g_strndup(record->text, record->key_length));
         }
-        if (from_small)
-            *ghost_of(memory, shard, node->entry->key.hash) = (uint32_t)node->entry->key.hash;
-        destroy(shard, node);
-        metric_add(METRIC_MEMORY_EVICTIONS, 1);
+        pthread_mutex_unlock(&shard->mutex);
     }
 }
 
-static void replace_if_older(struct shard *shard, struct node *node, struct entry *entry) {
-    struct entry *old = node->entry;
-    if (old->epoch == entry->epoch && old->stamp > entry->stamp)
+/* The epoch is stored last and loaded first, so a new epoch is never seen with the old one's floors. */
+struct floor memory_floor(const struct memory *memory, uint64_t hash) {
+    uint64_t epoch = memory->epoch;
+    uint64_t base = memory->base;
+    uint64_t own = memory->floors[hash % FLOORS];
+    return (struct floor){epoch, MAX(base, own)};
+}
+
+void memory_put(struct memory *memory, const struct entry *entry, int64_t refresh_at) {
+    struct record_buffer buffer;
+    struct record *record = pack(memory, &buffer, entry->key, &entry->price, entry->quote);
+    LOCKED struct shard *shard = lock_shard(memory, entry->key);
+    if (!shard || !record || !entry_passes(entry, memory_floor(memory, entry->key.hash)))
         return;
-    account(shard, node, -1);
-    node->entry = entry_ref(entry);
-    account(shard, node, 1);
-    g_hash_table_replace(shard->nodes, &entry->key, node);
-    entry_unref(old);
-}
-
-void memory_put(struct memory *memory, struct entry *entry, int64_t now, int64_t refresh_at) {
-    if (memory->ghost_count == 0)
+    const struct record *old = shard_find(shard, entry->key);
+    if (is_current(old) && old->version > record->version)
         return;
-    struct shard *shard;
-    struct node *node = lock_and_find(memory, &entry->key, &shard);
-    if (!node) {
-        node = g_new(struct node, 1);
-        *node =
-            (struct node){.entry = entry_ref(entry),
-                          .in_main = *ghost_of(memory, shard, entry->key.hash) == (uint32_t)entry->key.hash};
-        g_hash_table_insert(shard->nodes, &entry->key, node);
-        enqueue(shard, node);
-    } else {
-        replace_if_older(shard, node, entry);
-    }
-    node->true_at = MAX(node->true_at, now);
-    node->refresh_at = refresh_at;
-    make_room(memory, shard);
-    pthread_mutex_unlock(&shard->mutex);
+    record->status = (struct record_status){
+        .time = ticks(refresh_at), .redis_generation = memory->redis_generation, .is_new = true};
+    shard_store(shard, entry->key, record, old);
 }
 
-void memory_renew(struct memory *memory, struct entry *entry) {
-    struct shard *shard;
-    struct node *node = lock_and_find(memory, &entry->key, &shard);
-    if (node) {
-        entry->renew_at = node->entry->renew_at;
-        replace_if_older(shard, node, entry);
-        make_room(memory, shard);
-    }
-    pthread_mutex_unlock(&shard->mutex);
-    entry_unref(entry);
+enum preload_result memory_preload(struct memory *memory, struct key key, const struct price *price,
+                                   struct floor stamp) {
+    struct record_buffer buffer;
+    struct record *record = pack(memory, &buffer, key, price, NULL);
+    LOCKED struct shard *shard = lock_shard(memory, key);
+    if (!shard || !record)
+        return PRELOAD_NO_ROOM;
+    const struct record *old = shard_find(shard, key);
+    if (is_current(old))
+        return PRELOAD_DONE;
+    if (!(old && old->words == record->words) && !shard_has_room(shard, record))
+        return PRELOAD_NO_ROOM;
+    struct floor floor = memory_floor(memory, key.hash);
+    if (stamp.epoch != floor.epoch || stamp.revision < floor.revision)
+        return PRELOAD_TOO_OLD;
+    record->status.state = RECORD_HELD;
+    shard_store(shard, key, record, old);
+    return PRELOAD_DONE;
 }
 
 void memory_mark_due(struct memory *memory, struct key key) {
-    struct shard *shard;
-    struct node *node = lock_and_find(memory, &key, &shard);
-    if (node)
-        node->refresh_at = 0;
-    pthread_mutex_unlock(&shard->mutex);
+    LOCKED struct shard *shard = lock_shard(memory, key);
+    const struct record *record = shard ? shard_find(shard, key) : NULL;
+    if (is_current(record)) {
+        struct record_status status = record->status;
+        status.time = 0;
+        shard_set_status(record, status);
+    }
+}
+
+void memory_mark_all_due(struct memory *memory) {
+    memory->redis_generation++;
 }
 
 void memory_drop(struct memory *memory, struct key key) {
-    struct shard *shard;
-    struct node *node = lock_and_find(memory, &key, &shard);
-    if (node)
-        destroy(shard, node);
-    pthread_mutex_unlock(&shard->mutex);
+    LOCKED struct shard *shard = lock_shard(memory, key);
+    const struct record *record = shard ? shard_find(shard, key) : NULL;
+    if (record)
+        shard_remove(shard, record);
 }
 
-void memory_list_hot(struct memory *memory, unsigned index, int64_t since, GPtrArray *entries) {
-    struct shard *shard = &memory->shards[index];
-    pthread_mutex_lock(&shard->mutex);
-    GHashTableIter nodes;
-    g_hash_table_iter_init(&nodes, shard->nodes);
-    for (void *value; g_hash_table_iter_next(&nodes, NULL, &value);) {
-        struct node *node = value;
-        if (node->was_hit && node->true_at >= since)
-            g_ptr_array_add(entries, entry_ref(node->entry));
+/* The record stays, for readers who take a stale price. */
+static void make_void(const struct record *record, int64_t true_at) {
+    if (!is_current(record))
+        return;
+    struct record_status status = record->status;
+    status.state = RECORD_VOID;
+    status.time = ticks(true_at);
+    shard_set_status(record, status);
+}
+
+void memory_apply(struct memory *memory, const struct logged_change *change, int64_t true_at) {
+    LOCKED struct shard *shard = lock_shard(memory, change->key);
+    atomic_raise(&memory->floors[change->key.hash % FLOORS], change->price.version);
+    if (!shard)
+        return;
+    const struct record *old = shard_find(shard, change->key);
+    if (is_current(old) && old->version >= change->price.version) /* A load was ahead of the log's reader. */
+        return;
+    bool renews = change->is_boundary && is_released(memory, old);
+    struct record_buffer buffer;
+    struct record *record = (renews || memory->takes_changes) && !change->is_damaged
+                                ? pack(memory, &buffer, change->key, &change->price, NULL)
+                                : NULL;
+    if (record && (old || (change->price.currency && shard_has_room(shard, record)))) {
+        if (renews) /* Its refresh stays as planned, or a whole list would be due at one instant. */
+            record->status = old->status;
+        record->status.state = renews ? RECORD_CURRENT : RECORD_HELD;
+        shard_store(shard, change->key, record, old);
+    } else {
+        make_void(old, true_at);
     }
-    pthread_mutex_unlock(&shard->mutex);
+}
+
+/* The floors come first, so that no old copy gets in behind the walk. */
+void memory_restart(struct memory *memory, struct floor start, const uint64_t *hashes, size_t count,
+                    int64_t true_at) {
+    for (size_t i = 0; i < count; i++)
+        atomic_raise(&memory->floors[hashes[i] % FLOORS], start.revision + 1 + i);
+    atomic_raise(&memory->base, start.revision);
+    memory->epoch = start.epoch;
+    for (size_t i = 0; i < memory->shard_count; i++) {
+        struct shard *shard = &memory->shards[i];
+        pthread_mutex_lock(&shard->mutex);
+        for (const struct record *record = NULL; (record = shard_next(shard, record));)
+            make_void(record, true_at);
+        pthread_mutex_unlock(&shard->mutex);
+    }
+    memory->restarts++;
+}
+
+uint64_t memory_restarts(const struct memory *memory) {
+    return memory->restarts;
+}
+
+void memory_release(struct memory *memory, uint64_t revision) {
+    atomic_raise(&memory->released, revision);
 }

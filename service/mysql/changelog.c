@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "mysql/client/sql.h"
-#include "price/entry.h"
 
 #include <inttypes.h>
 
@@ -16,6 +15,7 @@ static const int64_t start_of_2026_ms = 1767225600000;
 
 struct reading {
     struct changelog_tail *tail;
+    struct position cursor;
     uint64_t rows, last_revision;
     bool has_counter, read_only;
 };
@@ -32,7 +32,8 @@ static void read_change(void *context, const struct db_row *row) {
         SETTLED,
         SAME_SERVER,
         READ_ONLY,
-        BOUNDARY
+        IS_BOUNDARY,
+        PRICE
     };
     struct reading *reading = context;
     struct changelog_tail *tail = reading->tail;
@@ -41,6 +42,8 @@ static void read_change(void *context, const struct db_row *row) {
         reading->read_only = sql_number(row, READ_ONLY);
         tail->head = (struct position){sql_number(row, EPOCH), sql_number(row, HEAD), 0};
         tail->first = (struct position){tail->head.epoch, sql_number(row, REVISION), sql_number(row, NONCE)};
+        tail->follows = tail->first.epoch == reading->cursor.epoch &&
+                        tail->first.revision == reading->cursor.revision && reading->cursor.epoch != 0;
         tail->epoch_start = sql_number(row, EPOCH_START);
         tail->lists_nonce = sql_number(row, LISTS_NONCE);
         tail->settled = sql_number(row, SETTLED);
@@ -56,31 +59,37 @@ static void read_change(void *context, const struct db_row *row) {
     struct key key;
     uint64_t hash = sql_key(row, KEY, &key, storage) ? key.hash : 0;
     g_array_append_val(tail->hashes, hash);
-    struct price price;
-    if (hash && row->cells[BOUNDARY] && price_parse(row->cells[BOUNDARY], &price))
-        g_ptr_array_add(tail->boundaries, entry_new(key, &price, tail->head.epoch, price.version, 0));
+    if (hash && tail->follows) {
+        struct logged_change change = {.key = key_copy(key, tail->texts),
+                                       .is_boundary = sql_number(row, IS_BOUNDARY)};
+        change.is_damaged = !sql_price(row, PRICE, &change.price);
+        change.price = price_copy(change.price, tail->texts);
+        g_array_append_val(tail->changes, change);
+    }
     size_t slot = list_slot(row->cells[KEY], row->lengths[KEY]);
     tail->lists[slot / 64] |= UINT64_C(1) << slot % 64;
 }
 
 void changelog_tail_clear(struct changelog_tail *tail) {
     g_array_unref(tail->hashes);
-    g_ptr_array_unref(tail->boundaries);
+    g_array_unref(tail->changes);
+    g_string_chunk_free(tail->texts);
 }
 
-enum db_result changelog_read(struct db *db, uint64_t revision, struct changelog_tail *tail) {
-    *tail =
-        (struct changelog_tail){.hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                                .boundaries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref)};
+enum db_result changelog_read(struct db *db, struct position cursor, struct changelog_tail *tail) {
+    *tail = (struct changelog_tail){.hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                                    .changes = g_array_new(FALSE, FALSE, sizeof(struct logged_change)),
+                                    .texts = g_string_chunk_new(4096)};
     g_autofree char *sql = g_strdup_printf(
         "/* follow */ SELECT revision, nonce, price_list, product_id, "
-        "epoch, head, epoch_start, lists_nonce, settled, server = @server, " DB_IS_READ_ONLY
-        ", IF(source = '" SOURCE_SCHEDULE
-        "', CONCAT_WS(' ', revision, changed_at_ms, new_currency, new_price, new_sales), NULL)"
+        "epoch, head, epoch_start, lists_nonce, settled, server = @server, " DB_IS_READ_ONLY "%s"
         " FROM prices_revision LEFT JOIN price_changes FORCE INDEX (PRIMARY) "
         "ON revision >= GREATEST(%" PRIu64 ", epoch_start, head - %d) WHERE id = 1 ORDER BY revision",
-        revision, MOST_ROWS);
-    struct reading reading = {.tail = tail};
+        cursor.epoch ? ", source = '" SOURCE_SCHEDULE
+                       "', revision, changed_at_ms, new_currency, new_price, new_sales"
+                     : "",
+        cursor.revision, MOST_ROWS);
+    struct reading reading = {.tail = tail, .cursor = cursor};
     enum db_result result = db_query(db, sql, read_change, &reading);
     if (result == DB_OK && reading.read_only)
         return db_reject_replica(db);

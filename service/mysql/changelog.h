@@ -3,6 +3,7 @@
 
 #include "mysql/client/db.h"
 #include "price/author.h"
+#include "price/entry.h"
 #include "price/position.h"
 
 /* The source of a boundary, and of a change to nothing but the prior price. */
@@ -37,17 +38,19 @@ struct changelog_tail {
     struct position first, head;
     uint64_t epoch_start, lists_nonce;
     bool settled, same_server;
-    bool whole;            /* every row from `first` to the head is there */
-    GArray *hashes;        /* uint64_t: the key hash of each change after `first` */
-    GPtrArray *boundaries; /* struct entry: the state that each boundary among those changes led to */
+    bool whole;      /* every row from `first` to the head is there */
+    bool follows;    /* `first` is the cursor, in the same epoch */
+    GArray *changes; /* struct logged_change: if it follows, each change of a product after `first` */
+    GArray *hashes;  /* uint64_t: the key hash of each change after `first`, or 0 */
+    GStringChunk *texts;
     uint64_t lists[LIST_SLOTS / 64]; /* a bit for the slot of each of those changes' lists */
 };
 
 void changelog_tail_clear(struct changelog_tail *tail);
 
-/* Starts at `revision`, or later if that is pruned, in an older epoch, or very far behind. The tail has to be
+/* Starts at `cursor`, or later if that is pruned, in an older epoch, or very far behind. The tail has to be
  * cleared whatever the result. */
-G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_read(struct db *db, uint64_t revision,
+G_GNUC_WARN_UNUSED_RESULT enum db_result changelog_read(struct db *db, struct position cursor,
                                                         struct changelog_tail *tail);
 
 /* Whether the log lacks the row that was seen at `position`, as after a restore. A pruned row does not count.

@@ -87,6 +87,55 @@ void states_load(struct db *db, const char *purpose, struct state_load *const *l
         try_load(db, purpose, loads, count, true);
 }
 
+struct page {
+    struct state_scan *scan;
+    struct floor stamp;
+    bool read_only;
+    size_t rows;
+    char last[KEY_SIZE];
+};
+
+static void read_page_row(void *context, const struct db_row *row) {
+    struct page *page = context;
+    if (row->statement == 0) {
+        page->stamp = (struct floor){sql_number(row, 0), sql_number(row, 1)};
+        page->read_only = sql_number(row, 2);
+        return;
+    }
+    page->rows++;
+    char storage[KEY_SIZE];
+    struct key key;
+    struct price price;
+    if (!sql_key(row, 0, &key, storage))
+        return;
+    key_copy_to(key, page->last);
+    if (page->stamp.epoch && !page->read_only && sql_price(row, 2, &price) && price.currency)
+        page->scan->on_price(page->scan, key, &price, page->stamp);
+}
+
+/* The head is read before the rows and not with each, which saves MySQL work. A stamp that is
+ * too low is safe. */
+enum db_result states_scan(struct db *db, struct state_scan *scan, size_t most) {
+    g_autoptr(GString) sql = g_string_new(
+        "/* preload */ SELECT IF(server = @server, epoch, 0), head, " DB_IS_READ_ONLY
+        " FROM prices_revision; SELECT " SQL_STATE_COLUMNS " FROM price_states FORCE INDEX (PRIMARY)");
+    if (*scan->after)
+        sql_append_after_key(g_string_append(sql, " WHERE "), scan->after);
+    g_string_append_printf(sql, " ORDER BY 1, 2 LIMIT %zu", most);
+    struct page page = {.scan = scan};
+    enum db_result result = db_query(db, sql->str, read_page_row, &page);
+    if (result != DB_OK)
+        return result;
+    if (page.read_only)
+        return db_reject_replica(db);
+    if (page.stamp.epoch == 0) { /* This session's @server may be out of date. */
+        db_disconnect(db);
+        return DB_DOWN;
+    }
+    g_strlcpy(scan->after, page.rows == most ? page.last : "", KEY_SIZE);
+    return DB_OK;
+}
+
 enum db_result states_list_keys(struct db *db, char after[static KEY_SIZE], size_t most, GPtrArray *names) {
     g_autoptr(GString) sql = g_string_new("/* audit */ SELECT price_list, product_id FROM price_states");
     if (*after)

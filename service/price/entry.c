@@ -4,23 +4,27 @@
 
 #include <string.h>
 
-struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
-                        int64_t renew_at) {
+struct entry *entry_new_quoted(struct key key, const struct price *price, const void *quote, uint64_t epoch,
+                               uint64_t stamp) {
     size_t quote_size = *price->plan ? sizeof(struct quote) : 0;
     size_t plan_size = strlen(price->plan) + 1;
     size_t size = sizeof(struct entry) + quote_size + key.length + 1 + plan_size;
     struct entry *entry = g_malloc(size);
-    *entry = (struct entry){.references = 1,
-                            .size = (uint32_t)size,
-                            .epoch = epoch,
-                            .stamp = stamp,
-                            .renew_at = renew_at,
-                            .price = *price};
+    *entry = (struct entry){
+        .references = 1, .size = (uint32_t)size, .epoch = epoch, .stamp = stamp, .price = *price};
     if (quote_size)
-        entry->quote[0] = price_quote(price, price->updated_at);
+        memcpy(entry->quote, quote, sizeof(struct quote));
     char *texts = (char *)entry->quote + quote_size;
     entry->key = key_copy_to(key, texts);
     entry->price.plan = memcpy(texts + key.length + 1, price->plan, plan_size);
+    return entry;
+}
+
+struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
+                        int64_t renew_at) {
+    struct quote quote = price_quote(price, price->updated_at);
+    struct entry *entry = entry_new_quoted(key, price, &quote, epoch, stamp);
+    entry->renew_at = renew_at;
     return entry;
 }
 

@@ -23,14 +23,28 @@ struct floor {
     uint64_t epoch, revision;
 };
 
-/* Whether a copy is fresh enough. This is the only such rule: it judges every copy, whether from memory, from
- * Redis or from a load that requests share. */
+/* What the caches need to know of a row of the change log. */
+struct logged_change {
+    struct key key;
+    struct price price; /* afterwards. Its version is the change's revision */
+    bool is_damaged;    /* so only the version is known */
+    bool is_boundary;   /* it alters nothing that is charged */
+};
+
+/* Whether a copy is fresh enough. This is the only such rule: it judges every copy, whether from Redis, from
+ * a load that requests share, or on its way into memory. */
 static inline bool entry_passes(const struct entry *entry, struct floor floor) {
     return entry->epoch == floor.epoch && entry->stamp >= floor.revision;
 }
 
 struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
                         int64_t renew_at);
+
+/* The same for a caller that has the quote, which need not be aligned, and is read only if there is a plan.
+ */
+struct entry *entry_new_quoted(struct key key, const struct price *price, const void *quote, uint64_t epoch,
+                               uint64_t stamp);
+
 struct entry *entry_ref(struct entry *entry);
 
 /* As price_quote(), but faster. */

@@ -12,12 +12,16 @@ static void choose_hash_secret(void) {
     crypto_shorthash_keygen(hash_secret);
 }
 
-static struct key hashed(const char *text, size_t length, size_t list_length) {
+uint64_t key_hash(const char *text, size_t length) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose_hash_secret);
-    struct key key = {.text = text, .length = (uint16_t)length, .list_length = (uint16_t)list_length};
-    crypto_shorthash((unsigned char *)&key.hash, (const unsigned char *)text, length, hash_secret);
-    return key;
+    uint64_t hash;
+    crypto_shorthash((unsigned char *)&hash, (const unsigned char *)text, length, hash_secret);
+    return hash;
+}
+
+static struct key hashed(const char *text, size_t length, size_t list_length) {
+    return (struct key){text, key_hash(text, length), (uint16_t)length, (uint16_t)list_length};
 }
 
 const char *product_id_fault(const char *id, size_t length) {

@@ -29,6 +29,9 @@ G_GNUC_WARN_UNUSED_RESULT bool key_make_checked(struct key *key, char storage[st
 /* A view of "list:id" text. */
 struct key key_view(const char *text);
 
+/* The hash that a key with this text has. */
+uint64_t key_hash(const char *text, size_t length);
+
 struct key key_copy(struct key key, GStringChunk *storage);
 struct key key_copy_to(struct key key, char *storage);
 

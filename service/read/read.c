@@ -22,8 +22,8 @@ static int64_t time_to_recheck(const struct settings *settings, const struct ent
     return MIN(entry->renew_at - clock_wall_ms(), period + (int64_t)(entry->key.hash % (uint64_t)period));
 }
 
-void read_path_remember(const struct read_path *path, struct entry *entry, int64_t true_at) {
+void read_path_remember(const struct read_path *path, const struct entry *entry, int64_t now) {
     if (entry->stamp > floors_revision(path->coherence->floors) && entry->stamp < REVISION_LIMIT)
         atomic_raise(&path->coherence->highest_stamp, entry->stamp);
-    memory_put(path->memory, entry, true_at, true_at + time_to_recheck(path->settings, entry));
+    memory_put(path->memory, entry, now + time_to_recheck(path->settings, entry));
 }

@@ -74,5 +74,5 @@ struct read_path {
  * Neither bears on staleness, which the floors decide. */
 int64_t read_path_choose_ttl(const struct read_path *path, struct entry *entry, int64_t wall_now);
 
-/* Puts a copy that was true at `true_at` into the memory tier. */
-void read_path_remember(const struct read_path *path, struct entry *entry, int64_t true_at);
+/* Offers a copy to the memory tier. */
+void read_path_remember(const struct read_path *path, const struct entry *entry, int64_t now);

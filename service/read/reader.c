@@ -4,10 +4,15 @@
 #include "base/util.h"
 #include "read/rebuilder.h"
 
+/* Hits have their prices put into Redis, for the time when memory may not be used. After a preload that is
+ * nearly every price, so the pace is limited. The hottest get there first, since they ask most often. */
+enum { REFRESH_PERIOD_MS = 100, REFRESHES_PER_PERIOD = 32 };
+
 struct reader {
     const struct read_path *path;
     struct loop *loop;
     struct steps *steps;
+    int64_t next_period_at, refreshes_left;
 };
 
 static void count_sources(const struct read *read) {
@@ -15,8 +20,14 @@ static void count_sources(const struct read *read) {
                                           [SOURCE_STALE] = METRIC_READS_STALE,
                                           [SOURCE_REDIS] = METRIC_READS_REDIS,
                                           [SOURCE_MYSQL] = METRIC_READS_MYSQL};
-    for (const struct read_item *item = read->items; item < read->items + read->count; item++)
-        metric_add(item->entry ? metrics[item->source] : METRIC_READS_FAILED, 1);
+    int64_t hits = 0;
+    for (const struct read_item *item = read->items; item < read->items + read->count; item++) {
+        if (item->entry && item->source == SOURCE_MEMORY)
+            hits++;
+        else
+            metric_add(item->entry ? metrics[item->source] : METRIC_READS_FAILED, 1);
+    }
+    metric_add(METRIC_READS_MEMORY, hits);
 }
 
 static bool follow_fallbacks(struct read *read);
@@ -85,21 +96,34 @@ static struct entry *find_stale_copy(const struct read_item *item, int64_t now) 
     int64_t true_at;
     int64_t log_read_at = path->coherence->log_read_at;
     struct entry *entry = memory_peek(path->memory, item->key, &true_at);
-    if (entry && entry_passes(entry, floors_get(path->coherence->floors, item->key.hash)))
-        true_at = MAX(true_at, log_read_at);
+    if (true_at == MEMORY_CURRENT)
+        true_at = log_read_at;
     if (entry && entry->price.currency && now - true_at < item->read->max_stale_ms)
         return entry;
     entry_unref(entry);
     return NULL;
 }
 
+static bool may_refresh(struct reader *reader, int64_t now) {
+    if (now >= reader->next_period_at) {
+        reader->next_period_at = now + REFRESH_PERIOD_MS;
+        reader->refreshes_left = MAX(REFRESHES_PER_PERIOD / reader->path->settings->threads, 1);
+    }
+    return reader->refreshes_left > 0;
+}
+
 static void look_in_memory(struct read_item *item, int64_t now) {
     const struct read *read = item->read;
-    const struct read_path *path = read->reader->path;
+    struct reader *reader = read->reader;
+    const struct read_path *path = reader->path;
     bool due = false;
     item->source = SOURCE_MEMORY;
-    if (read->view.leased || read->memory_is_current)
-        item->entry = memory_get(path->memory, item->key, item->floor, now, &due);
+    if (read->view.leased)
+        item->entry =
+            memory_get(path->memory, item->key, MEMORY_RELEASED, now, may_refresh(reader, now) ? &due : NULL);
+    else if (read->memory_is_current) /* Without MySQL nothing is released, and promise 2 does not apply. */
+        item->entry = memory_get(path->memory, item->key, MEMORY_HELD_TOO, now, NULL);
+    reader->refreshes_left -= due;
     if (!item->entry && read->max_stale_ms > 0) {
         item->entry = find_stale_copy(item, now);
         item->source = SOURCE_STALE;
@@ -109,19 +133,28 @@ static void look_in_memory(struct read_item *item, int64_t now) {
         rebuilder_refresh(path->rebuilder, item->key);
 }
 
+/* So that a lookup waits for main memory twice in all, and not twice for each product. */
+static void prefetch(const struct read *read) {
+    for (int step = 0; step < 2 && read->count > 1; step++)
+        for (const struct read_item *item = read->items; item < read->items + read->count; item++)
+            memory_prefetch(read->reader->path->memory, item->key.hash, step);
+}
+
 /* Tries memory, and then asks Redis. True if memory had everything. `read->view` must have been captured
  * first: the floors are complete only if they are read after the lease was found valid. */
 static bool look_up(struct read *read, int64_t now) {
     struct reader *reader = read->reader;
     read->pending = 0;
+    prefetch(read);
     for (struct read_item *item = read->items; item < read->items + read->count; item++) {
         if (!read_item_is_open(item))
             continue;
-        item->floor = floors_get(reader->path->coherence->floors, item->key.hash);
+        if (!read->from_primary && !read->skip_memory)
+            look_in_memory(item, now);
+        if (!item->entry)
+            item->floor = floors_get(reader->path->coherence->floors, item->key.hash);
         if (read->from_primary)
             continue;
-        if (!read->skip_memory)
-            look_in_memory(item, now);
         if (!item->entry && read->only_memory)
             read->failure = READ_UNAVAILABLE;
         if (item->entry || read->only_memory)

@@ -11,7 +11,7 @@ enum {
     RETRY_MS = 25, /* A message says when a lock is free, but messages can be lost. */
     MYSQL_WAIT_MS = 3000,
     MOST_FOR_REFRESH = 4096,   /* rebuilds under way, past which a refresh is dropped */
-    MOST_FOR_BACKGROUND = 500, /* and past which pins and rewarming wait */
+    MOST_FOR_BACKGROUND = 500, /* and past which pins and the preload wait */
     MOST_NULL_MARKERS = 10000, /* put into Redis within one of their lifetimes */
 };
 
@@ -186,16 +186,9 @@ static void wait_for_lock(struct rebuild *rebuild, bool for_writer) {
     }
 }
 
-static struct entry *find_in_memory(const struct read_path *path, struct key key, struct floor floor) {
-    int64_t true_at;
-    struct entry *entry = memory_peek(path->memory, key, &true_at);
-    if (entry && !entry_passes(entry, floor))
-        g_clear_pointer(&entry, entry_unref);
-    return entry;
-}
-
 static bool is_in_memory(const struct rebuild *rebuild) {
-    struct entry *entry = find_in_memory(rebuild->rebuilder->path, rebuild->key, rebuild->floor);
+    struct entry *entry =
+        memory_get(rebuild->rebuilder->path->memory, rebuild->key, MEMORY_RELEASED, 0, NULL);
     bool found = entry != NULL;
     entry_unref(entry);
     return found;
@@ -280,8 +273,9 @@ static void join_or_begin(struct rebuilder *rebuilder, struct read_item *item) {
     struct rebuild *rebuild = shares ? find_joinable(rebuilder, item) : NULL;
     if (!rebuild) {
         /* A rebuild may have ended while this request was asking Redis. */
-        struct entry *entry =
-            shares && !read->skip_memory ? find_in_memory(path, item->key, item->floor) : NULL;
+        struct entry *entry = shares && !read->skip_memory
+                                  ? memory_get(path->memory, item->key, MEMORY_RELEASED, 0, NULL)
+                                  : NULL;
         if (entry) {
             finish_item(item, entry, SOURCE_MEMORY, READ_OK);
             entry_unref(entry);

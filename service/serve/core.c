@@ -7,8 +7,8 @@
 #include "coherence/redis_probe.h"
 #include "outside/outside.h"
 #include "read/pin_loader.h"
+#include "read/preloader.h"
 #include "read/rebuilder.h"
-#include "read/warmer.h"
 #include "write/writer.h"
 
 enum { CONNECT_WAIT_MS = 1000, LEASE_WAIT_MS = 7000, POLL_US = 1000 };
@@ -24,7 +24,7 @@ static void on_wake(void *context, struct key key) {
 }
 
 static void on_cold_redis(void *context) {
-    warmer_start(((struct core *)context)->warmer);
+    memory_mark_all_due(((struct core *)context)->reads.memory);
 }
 
 static void start_pools(struct core *core, const struct settings *settings, struct db_server *mysql) {
@@ -100,14 +100,14 @@ struct core *core_start(const struct settings *settings, const struct price_list
     struct instance self = describe_self(settings, redis, name);
     struct core *core = g_new(struct core, 1);
     struct coherence *coherence = &core->coherence;
-    struct memory *memory = memory_new((size_t)settings->memory_cache_mb << 20);
+    struct memory *memory = memory_new((size_t)settings->memory_cache_mb << 20, settings->preload);
     struct loop *loop = loop_new();
     *core =
         (struct core){.coherence = {.id = self.id,
                                     .fallback_ms = longest_ttl_ms(settings),
                                     .overdue_after = -1,
                                     .lists = {.current = lists},
-                                    .floors = floors_new(),
+                                    .floors = floors_new(memory),
                                     .memory = memory,
                                     .roster = roster_new(&self),
                                     .redis_identity = redis_identity_new()},
@@ -122,7 +122,7 @@ struct core *core_start(const struct settings *settings, const struct price_list
     coherence->heartbeat = heartbeat_new(coherence, mysql, &self, pubsub_report_progress, core->pubsub);
     core->reads.rebuilder = rebuilder_new(&core->reads, core->steps);
     core->writes.writer = writer_new(&core->writes, core->steps, core->pubsub);
-    core->warmer = warmer_new(&core->reads);
+    core->preloader = preloader_new(&core->reads, core->writes.queries);
     core->pin_loader = pin_loader_new(&core->reads, core->writes.queries);
     loop_start(loop, "core");
     take_lease(core);
@@ -139,9 +139,9 @@ struct core *core_start(const struct settings *settings, const struct price_list
 
 static gboolean is_idle(void *context) {
     const struct core *core = context;
-    warmer_stop(core->warmer);
-    return pin_loader_stop(core->pin_loader) && rebuilder_is_idle(core->reads.rebuilder) &&
-           writer_is_idle(core->writes.writer);
+    bool preloader_is_idle = preloader_stop(core->preloader);
+    return pin_loader_stop(core->pin_loader) && preloader_is_idle &&
+           rebuilder_is_idle(core->reads.rebuilder) && writer_is_idle(core->writes.writer);
 }
 
 void core_stop(struct core *core) {
@@ -153,7 +153,7 @@ void core_stop(struct core *core) {
     db_pool_free(core->writes.commits);
     db_pool_free(core->writes.queries);
     steps_free(core->steps);
-    warmer_free(core->warmer);
+    preloader_free(core->preloader);
     pin_loader_free(core->pin_loader);
     writer_free(core->writes.writer);
     rebuilder_free(core->reads.rebuilder);

@@ -17,7 +17,7 @@ struct core {
     struct redis_calls *redis_calls;
     struct maintenance maintenance;
     struct outside *outside;
-    struct warmer *warmer;
+    struct preloader *preloader;
     struct pin_loader *pin_loader;
 };
 

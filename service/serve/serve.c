@@ -72,6 +72,7 @@ static bool run_until_stopped(struct server *server, struct server_context *http
                                 ? g_strdup(settings->name)
                                 : g_strdup_printf("%s:%u", g_get_host_name(), server_port(server));
     struct settings core_settings = *settings;
+    core_settings.threads = server_thread_count(settings);
     core_settings.memory_cache_mb -= response_cache_total_mb(settings);
     struct core *core = core_start(&core_settings, lists, mysql, api->redis, name);
     http->lists = &core->coherence.lists;

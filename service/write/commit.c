@@ -251,28 +251,26 @@ static void copy_results(const struct group *group) {
     }
 }
 
-static void renew_copy(const struct group *group, const struct price_change *change) {
-    const struct write_txn *txn = &group->txn;
-    struct price price = change->after;
-    price.version = write_txn_resolve(price.version, txn->head.revision, txn->changes->len);
-    memory_renew(group->coherence->memory, entry_new(change->key, &price, txn->head.epoch, price.version, 0));
-}
-
 /* This instance need not read its own changes back, unless somebody else's come before them. */
 static void apply_locally(const struct group *group) {
     struct coherence *coherence = group->coherence;
-    const GArray *changes = group->txn.changes;
-    g_autofree struct key *keys = g_new(struct key, changes->len);
-    for (unsigned i = 0; i < changes->len; i++) {
-        const struct price_change *change = &g_array_index(changes, struct price_change, i);
-        keys[i] = change->key;
-        if (strcmp(change->author.source, SOURCE_SCHEDULE) == 0)
-            renew_copy(group, change);
+    const struct write_txn *txn = &group->txn;
+    unsigned count = txn->changes->len;
+    g_autoptr(GArray) changes = g_array_sized_new(FALSE, FALSE, sizeof(struct logged_change), count);
+    for (unsigned i = 0; i < count; i++) {
+        const struct price_change *change = &g_array_index(txn->changes, struct price_change, i);
+        struct logged_change logged = {.key = change->key,
+                                       .price = change->after,
+                                       .is_boundary = strcmp(change->author.source, SOURCE_SCHEDULE) == 0};
+        logged.price.version = write_txn_resolve(logged.price.version, txn->head.revision, count);
+        g_array_append_val(changes, logged);
     }
-    if (!floors_apply_commit(coherence->floors, group->txn.head, keys, changes->len))
+    if (!floors_apply_commit(coherence->floors, txn->head, changes, coherence->log_read_at))
         heartbeat_request(coherence->heartbeat, HEARTBEAT_READ_LOG);
     struct position own = floors_position(coherence->floors);
     roster_acknowledge(coherence->roster, coherence->id, own.epoch, own.revision);
+    if (txn->roster)
+        floors_release(coherence->floors, coherence->roster, txn->head.revision);
 }
 
 void commit_note_head(struct coherence *coherence, const struct write_txn *txn, int64_t sent_at_us,

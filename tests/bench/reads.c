@@ -57,7 +57,7 @@ void bench_lookup(struct bench *bench) {
 static void run_misses(const struct bench *bench, const char *side, const struct catalogue *catalogue) {
     size_t mark = scope_mark();
     cache_command(catalogue->cache, "FLUSHALL");
-    struct instance *server = serve(bench, catalogue, NULL);
+    struct instance *server = serve(bench, catalogue, LIST("PRICED_PRELOAD=false"));
     if (!catalogue->recipe) // The first instance begins with a sweep at full speed; `outages` times that.
         instance_wait_metric(server, "priced_sweeps_total", 1);
     struct run run = load_run(bench, side, (struct load){server, catalogue, .order = "once"});
@@ -84,8 +84,7 @@ void bench_misses(struct bench *bench) {
     report_faster(bench->report, MISS, LAB_MISS);
 }
 
-// Adds a cell to the row of each key order. The memory tier has its default budget, so a large catalogue is
-// served partly from Redis.
+// Adds a cell to the row of each key order.
 static void add_matrix_cells(const struct bench *bench, const struct catalogue *catalogue, struct load load,
                              GString *rows[KEY_ORDERS]) {
     static const int connections[] = {1, 64, 1000};

@@ -66,14 +66,14 @@ TEST(a_copy_that_is_older_or_newer_than_the_audits_read_raises_no_alarm) {
         price_set(s.a, *id, "10");
         expect_price(price_get(s.a, *id), "10.00");
     }
-    price_set(s.a, "older", "20"); // Memory keeps its copy, which the floors turn away.
+    price_set(s.a, "older", "20"); // Memory's copy is void, and is left out.
     struct tap *read = proxy_hold_reply(s.a->mysql, "/* audit */ SELECT price_list, product_id, version");
     tap_wait(read, 1);
     price_set(s.a, "newer", "20");
     expect_price(price_get(s.a, "newer"), "20.00");
     double audited = instance_metric(s.a, "priced_audited_total");
     tap_release(read);
-    instance_wait_metric(s.a, "priced_audited_total", audited + 3); // "same" twice, and "older"
+    instance_wait_metric(s.a, "priced_audited_total", audited + 2); // "same" in both tiers
     expect(instance_metric(s.a, MISMATCHES) == 0);
 }
 

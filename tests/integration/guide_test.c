@@ -53,7 +53,7 @@ TEST(every_command_of_the_guide_runs_and_prints_what_it_shows) {
         script =
             fmt("%s%sprintf '" END_OF_BLOCK "'\n", script, g_array_index(blocks, struct block, i).commands);
 
-    struct stack s = stack_start(1, LIST("PRICED_TOKENS")); // without tokens, as `make run` starts it
+    struct stack s = stack_start(1, LIST("PRICED_TOKENS", WITH_PRELOAD)); // as `make run` starts it
     struct outcome shell = process_run(
         LIST("bash", "-e", "-o", "pipefail", "-c", script),
         LIST(fmt("PRICED_URL=%s", s.a->url), fmt("TMPDIR=%s", folder), fmt("XDG_STATE_HOME=%s", folder)),

@@ -64,7 +64,7 @@ TEST(hot_prices_return_to_a_flushed_redis_and_outlive_mysql) {
     instance_wait_metric(s.a, "priced_fills_total", 2);
 
     cache_command(s.cache, "FLUSHALL");
-    eventually(cache_entry(s.cache, "hot") != NULL);
+    eventually((price_get(s.a, "hot"), cache_entry(s.cache, "hot") != NULL));
     expect_text(cache_entry(s.cache, "once"), NULL);
 
     proxy_set(s.a->mysql, PROXY_REFUSE);

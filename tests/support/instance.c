@@ -24,7 +24,8 @@ struct instance *instance_new(const struct db *db, const struct cache *cache, co
     const char *tokens = "PRICED_TOKENS=tester:write:" WRITE_TOKEN ",viewer:read:" READ_TOKEN;
     instance->options = list_join(
         LIST(fmt("PRICED_LISTEN=127.0.0.1:%d", instance->port), tokens, "PRICED_CURRENCY=CNY",
-             "PRICED_THREADS=2", fmt("PRICED_MYSQL_URL=%s", db_url(db, proxy_port(instance->mysql))),
+             "PRICED_THREADS=2", "PRICED_PRELOAD=false",
+             fmt("PRICED_MYSQL_URL=%s", db_url(db, proxy_port(instance->mysql))),
              cache ? fmt("PRICED_REDIS_URL=redis://127.0.0.1:%d", proxy_port(instance->redis)) : NULL),
         options);
     instance->process = process_new(fmt("priced on port %d", instance->port));

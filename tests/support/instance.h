@@ -9,6 +9,8 @@
 #include "support/proxy.h"
 
 // Instances start with these tokens, named "tester" and "viewer", with currency CNY and with two workers.
+// They do not preload, so that a test can stage a miss, unless they have the option WITH_PRELOAD.
+#define WITH_PRELOAD "PRICED_PRELOAD"
 #define WRITE_TOKEN "write-secret-for-tests"
 #define READ_TOKEN "read-secret-for-tests"
 
