@@ -26,5 +26,7 @@ void bench_routes(struct bench *bench);
 void bench_commands(struct bench *bench);
 void bench_import(struct bench *bench);
 void bench_memory(struct bench *bench);
+void bench_catalogue(struct bench *bench);
+void bench_long_skus(struct bench *bench);
 void bench_outages(struct bench *bench);
 void bench_overload(struct bench *bench);

@@ -12,7 +12,7 @@ struct load {
     const struct catalogue *catalogue;
     const char *path;   // with "{id}" in it; NULL: the price route
     int products;       // 0: the whole catalogue
-    const char *order;  // "uniform" (NULL), "skewed", or "once" for no product twice
+    const char *order;  // "uniform" (NULL), "skewed", "once" for no product twice, or "scattered" lookups
     int connections;    // 0: 64
     double write_share; // from 0 to 1
     int lookup_ids;     // above 0: lookups of this many

@@ -1,6 +1,6 @@
 -- wrk's requests; load.c passes the arguments. There is no response(), which would make wrk the limit.
 local before_id, after_id, id_prefix, products, write_share, lookup_ids, generation
-local read_head, read_tail, pick
+local read_head, read_tail, pick, scattered
 local ready_reads = {}
 
 local turn = 0
@@ -14,6 +14,7 @@ local pickers = {
         return turn * 7919 % products + 1
     end,
 }
+pickers.scattered = pickers.uniform -- for each id of a lookup, and not only for the first
 
 function init(args)
     before_id, after_id = args[1]:match("(.*){id}(.*)")
@@ -21,6 +22,7 @@ function init(args)
     write_share, lookup_ids, generation = tonumber(args[5]), tonumber(args[6]), tonumber(args[7])
     local authorization = "Bearer " .. args[8]
     if args[9] == "yes" then wrk.headers["Authorization"] = authorization end
+    scattered = args[4] == "scattered"
     read_head, read_tail = wrk.format("GET", args[1]):match("(.*){id}(.*)")
     read_head = read_head .. id_prefix
     for product = 1, math.min(products, 10000) do
@@ -41,9 +43,10 @@ end
 local function lookup()
     local first, ids = pick(), {}
     for i = 1, lookup_ids do
-        ids[i] = id_prefix .. ((first + i * 7) % products + 1)
+        ids[i] = scattered and pick() or (first + i * 7) % products + 1
     end
-    return wrk.format("POST", "/prices/lookup", nil, '{"ids":["' .. table.concat(ids, '","') .. '"]}')
+    return wrk.format("POST", "/prices/lookup", nil,
+        '{"ids":["' .. id_prefix .. table.concat(ids, '","' .. id_prefix) .. '"]}')
 end
 
 function request()

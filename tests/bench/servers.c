@@ -18,7 +18,7 @@ void pin_to(int core) {
 static struct db *durable_db(void) {
     return db_private(LIST("--innodb-flush-method=O_DIRECT", "--innodb-flush-log-at-trx-commit=1",
                            "--sync-binlog=1", "--innodb-doublewrite=1", "--loose-debug-no-sync=0",
-                           "--innodb-buffer-pool-size=1G", "--loose-innodb-log-file-size=512M",
+                           "--innodb-buffer-pool-size=4G", "--loose-innodb-log-file-size=512M",
                            "--loose-innodb-redo-log-capacity=512M"));
 }
 
@@ -67,6 +67,8 @@ struct catalogue *catalogue_for_lab(const struct bench *bench, int products) {
 }
 
 const char *catalogue_id_prefix(const struct catalogue *catalogue) {
+    if (catalogue->style == SHORT_SKUS)
+        return catalogue->products < 1000000 ? "SKU-0" : "SKU-";
     return catalogue->style == LONG_SKUS ? "OUTDOOR-JACKET-WATERPROOF-3L-MENS-FORESTGREEN-XXL-AW27-" : "";
 }
 
@@ -113,9 +115,9 @@ void catalogue_read(const struct catalogue *catalogue, const struct instance *se
 
 struct instance *serve(const struct bench *bench, const struct catalogue *catalogue,
                        const char *const *options) {
-    const char *const *direct =
-        LIST(fmt("PRICED_MYSQL_URL=%s", db_url(catalogue->db, catalogue->db->port)),
-             fmt("PRICED_REDIS_URL=redis://127.0.0.1:%d", catalogue->cache->port), "PRICED_THREADS");
+    const char *const *direct = LIST(fmt("PRICED_MYSQL_URL=%s", db_url(catalogue->db, catalogue->db->port)),
+                                     fmt("PRICED_REDIS_URL=redis://127.0.0.1:%d", catalogue->cache->port),
+                                     "PRICED_THREADS", WITH_PRELOAD);
     pin_to(bench->server_core);
     struct instance *server =
         lab_start(catalogue->recipe, catalogue->db, catalogue->cache, list_join(direct, options));
@@ -128,6 +130,14 @@ struct instance *serve_warm(const struct bench *bench, const struct catalogue *c
     struct instance *server = serve(bench, catalogue, options);
     catalogue_read(catalogue, server, 1, catalogue->products);
     return server;
+}
+
+void await_metric(const struct instance *server, const char *series, double at_least) {
+    enum { PAUSE_MS = 20, LONGEST_MS = 300000 };
+    for (int waited = 0; instance_metric(server, series) < at_least; waited += PAUSE_MS) {
+        expect(waited < LONGEST_MS);
+        sleep_ms(PAUSE_MS);
+    }
 }
 
 double resident_mb(const struct instance *server) {

@@ -3,7 +3,7 @@
 
 #include "bench/bench.h"
 
-enum id_style { NUMERIC_IDS, LONG_SKUS };
+enum id_style { NUMERIC_IDS, LONG_SKUS, SHORT_SKUS };
 enum { SMALL_CATALOGUE = 1000 };
 
 // A MySQL and a Redis of its own, with products numbered from 1. Whatever is written, the whole part of
@@ -39,6 +39,8 @@ struct instance *serve(const struct bench *bench, const struct catalogue *catalo
 // The same, having read every product once.
 struct instance *serve_warm(const struct bench *bench, const struct catalogue *catalogue,
                             const char *const *options);
+// Like instance_wait_metric(), but with time for ten million products.
+void await_metric(const struct instance *server, const char *series, double at_least);
 double resident_mb(const struct instance *server);
 
 // Copies priced's answers to the Redis keys "answer:<id>", for Webdis and nginx to serve.
