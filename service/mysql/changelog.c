@@ -21,20 +21,8 @@ struct reading {
 };
 
 static void read_change(void *context, const struct db_row *row) {
-    enum {
-        REVISION,
-        NONCE,
-        KEY,
-        EPOCH = 4,
-        HEAD,
-        EPOCH_START,
-        LISTS_NONCE,
-        SETTLED,
-        SAME_SERVER,
-        READ_ONLY,
-        IS_BOUNDARY,
-        PRICE
-    };
+    enum { NONCE, KEY, EPOCH = 3, HEAD, EPOCH_START, LISTS_NONCE, SETTLED, SAME_SERVER, READ_ONLY, REVISION };
+    enum { IS_BOUNDARY = REVISION + 5 }; /* after the new price, whose version is the revision */
     struct reading *reading = context;
     struct changelog_tail *tail = reading->tail;
     if (!reading->has_counter) {
@@ -62,7 +50,7 @@ static void read_change(void *context, const struct db_row *row) {
     if (hash && tail->follows) {
         struct logged_change change = {.key = key_copy(key, tail->texts),
                                        .is_boundary = sql_number(row, IS_BOUNDARY)};
-        change.is_damaged = !sql_price(row, PRICE, &change.price);
+        change.is_damaged = !sql_price(row, REVISION, &change.price);
         change.price = price_copy(change.price, tail->texts);
         g_array_append_val(tail->changes, change);
     }
@@ -81,12 +69,11 @@ enum db_result changelog_read(struct db *db, struct position cursor, struct chan
                                     .changes = g_array_new(FALSE, FALSE, sizeof(struct logged_change)),
                                     .texts = g_string_chunk_new(4096)};
     g_autofree char *sql = g_strdup_printf(
-        "/* follow */ SELECT revision, nonce, price_list, product_id, "
-        "epoch, head, epoch_start, lists_nonce, settled, server = @server, " DB_IS_READ_ONLY "%s"
+        "/* follow */ SELECT nonce, price_list, product_id, "
+        "epoch, head, epoch_start, lists_nonce, settled, server = @server, " DB_IS_READ_ONLY ", revision%s"
         " FROM prices_revision LEFT JOIN price_changes FORCE INDEX (PRIMARY) "
         "ON revision >= GREATEST(%" PRIu64 ", epoch_start, head - %d) WHERE id = 1 ORDER BY revision",
-        cursor.epoch ? ", source = '" SOURCE_SCHEDULE
-                       "', revision, changed_at_ms, new_currency, new_price, new_sales"
+        cursor.epoch ? ", changed_at_ms, new_currency, new_price, new_sales, source = '" SOURCE_SCHEDULE "'"
                      : "",
         cursor.revision, MOST_ROWS);
     struct reading reading = {.tail = tail, .cursor = cursor};
