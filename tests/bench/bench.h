@@ -29,4 +29,5 @@ void bench_memory(struct bench *bench);
 void bench_catalogue(struct bench *bench);
 void bench_long_skus(struct bench *bench);
 void bench_outages(struct bench *bench);
+void bench_redis_down(struct bench *bench);
 void bench_overload(struct bench *bench);

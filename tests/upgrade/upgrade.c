@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "integration/outage.h"
 #include "integration/outside.h"
 #include "support/lists.h"
 #include "support/plans.h"
@@ -103,9 +104,37 @@ static void expect_new_features(const struct instance *instance, bool work) {
     expect_status(list_put(instance, "de", "'currency':'EUR','private':true"), work ? 201 : 409);
 }
 
+// The release goes on serving from Redis after its row is gone, here since before the new version first ran.
+static void expect_no_write_behind_the_back_of_the_release(const char *binary) {
+    struct stack s = {.db = db_private(NULL), .cache = cache_start(NULL)};
+    struct instance *old[2];
+    for (int i = 0; i < 2; i++) {
+        old[i] = instance_new(s.db, s.cache, NULL);
+        old[i]->binary = binary;
+        instance_restart(old[i]);
+    }
+    price_set(old[0], "42", "100");
+    stage_fill(old[0], s.cache, "42", NULL);
+    stage_lose_mysql(old[1], PROXY_REFUSE);
+    eventually(db_number(s.db, "SELECT COUNT(*) FROM price_instances") == 1);
+    instance_stop(old[0]);
+
+    s.a = instance_start(s.db, s.cache, NULL);
+    lose_redis(s.a);
+    expect_write_refused(s, "an earlier release");
+    expect_price(price_get(old[1], "42"), "100.00");
+
+    // Once the time that the migration allowed for has passed, it is still heard.
+    db_query(s.db, "UPDATE prices_revision SET unlisted_until_ms = 0");
+    proxy_heal(s.a->redis);
+    eventually(db_number(s.db, "SELECT unlisted_until_ms FROM prices_revision") > 0);
+    scope_release(0);
+}
+
 int main(int argc, char **argv) {
     if (argc != 3)
         test_fail("usage: upgrade RELEASED_BINARY PRODUCTS");
+    expect_no_write_behind_the_back_of_the_release(argv[1]);
     struct shop *shop = scope_alloc(sizeof *shop);
     shop->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     shop->products = (int)strtol(argv[2], NULL, 10);
