@@ -56,7 +56,7 @@ export function Chart({ points, reach, prior }) {
   const { box, width } = useWidth();
   const [pointed, point] = useState(-1);
   const now = Date.now();
-  const first = Math.max(Math.min(points[0].at, now - 600_000), now - reach);
+  const first = Math.max(Math.min(points[0].at, now - 60_000), now - reach);
   const last = Math.min(Math.max(now, points[points.length - 1].at), now + reach);
   const [from, to] = [first, last + (last - first) / 10];
   const steps = stepsOf(points, from, to);
