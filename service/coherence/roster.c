@@ -78,8 +78,7 @@ uint64_t roster_redis_servers(struct roster *roster) {
     return fingerprint;
 }
 
-/* Two processes cannot listen on one address. But two hosts can have one name, and then both go on beating.
- */
+/* Two processes cannot listen on one address. Two hosts can have one name, but then both go on beating. */
 static bool is_predecessor(const struct roster *roster, const struct member *member) {
     return member->instance.address == roster->self.address && member->instance.id != roster->self.id &&
            !member->seen_beating;
@@ -116,6 +115,8 @@ static void update(struct roster *roster, struct member *member, const struct in
     member->seen_on_same_redis |= own_servers && row->redis_servers == own_servers;
     member->listed_at_us = now_us;
     note_progress(member, row->epoch, row->applied);
+    if (row->id == roster->stranger) /* It was only starting. */
+        roster->stranger = 0;
     if (row->format < STORED_FORMAT)
         note_unlisted(roster);
 }
@@ -155,11 +156,11 @@ uint64_t roster_unlocked_head(struct roster *roster) {
 static void note_stranger(struct roster *roster, uint64_t id, uint64_t epoch) {
     if (epoch == 0 || id == roster->self.id)
         return;
-    if (id == roster->stranger && roster->read_at - roster->stranger_since > STRANGER_MS)
-        note_unlisted(roster);
     if (clock_ms() - roster->stranger_since > 3 * STRANGER_MS) {
         roster->stranger = id;
         roster->stranger_since = clock_ms();
+    } else if (id == roster->stranger && roster->read_at - roster->stranger_since > STRANGER_MS) {
+        note_unlisted(roster);
     }
 }
 

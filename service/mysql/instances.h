@@ -27,11 +27,11 @@ struct instance {
 };
 
 #define NOW_MS "FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000)"
+#define UNLISTED_MS "GREATEST(unlisted_until_ms - " NOW_MS ", 0)"
 #define INSTANCES_QUERY                                                                                   \
     "/* roster */ SELECT i.id, beat, IF(lapsed, 0, lease_ms), i.epoch, applied, address, redis_address, " \
-    "redis_servers, fallback_ms, history_days, format, polling, name, unlocked_head, "                    \
-    "GREATEST(unlisted_until_ms - " NOW_MS                                                                \
-    ", 0) FROM price_instances AS i LEFT JOIN prices_revision AS r ON r.id = 1"
+    "redis_servers, fallback_ms, history_days, format, polling, name, unlocked_head, " UNLISTED_MS        \
+    " FROM price_instances AS i LEFT JOIN prices_revision AS r ON r.id = 1"
 
 /* Adds a row of INSTANCES_QUERY to a GArray of `struct instance`. */
 void instances_add_row(void *array, const struct db_row *row);

@@ -329,8 +329,8 @@ static void announce(struct job *job) {
 /* A write that changed nothing waits too: its first attempt may have died after the commit.
  *
  * A lease counts as over only once the roster has been read since. If MySQL has failed for everybody, the
- * write so ends as unknown. A 2xx would raise the witness, and cost those that missed the write their memory.
- */
+ * answer is then 504. A 2xx would raise the witness, and instances that missed the write would lose the use
+ * of their memory. */
 static bool unlock_if_applied(struct job *job) {
     struct roster *roster = job->writer->path->coherence->roster;
     int64_t read_at = roster_read_at(roster);
@@ -379,8 +379,7 @@ static void on_unlocked(struct write_locks *locks, enum write_locks_result resul
     finish(job);
 }
 
-/* Only a 2xx raises the witness. A write that changed nothing knows the head's revision, but not its nonce.
- */
+/* Only a 2xx raises the witness. A write that changed nothing does not know the head's nonce. */
 static struct position witness_of(const struct job *job) {
     if (!has_result(job, WRITE_OK))
         return (struct position){0};
@@ -395,9 +394,8 @@ static uint64_t missed_unlocked_commit(const struct job *job) {
     struct roster *roster = job->writer->path->coherence->roster;
     struct position unlocked = {.epoch = job->head.epoch,
                                 .revision = MIN(roster_unlocked_head(roster), job->head.revision)};
-    return unlocked.revision && has_result(job, WRITE_OK) && !roster_has_applied(roster, ROSTER_ANY, unlocked)
-               ? unlocked.revision
-               : 0;
+    bool missed = unlocked.revision && !roster_has_applied(roster, ROSTER_ANY, unlocked);
+    return missed && has_result(job, WRITE_OK) ? unlocked.revision : 0;
 }
 
 static void unlock(struct job *job) {

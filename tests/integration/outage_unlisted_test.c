@@ -1,6 +1,4 @@
 // Release 0.1.0 deletes lapsed rows, so near it a write needs Redis.
-#include <inttypes.h>
-
 #include "integration/outage.h"
 
 TEST(an_instance_of_the_first_release_stops_writes_without_redis_even_after_its_row_is_gone) {
@@ -18,17 +16,27 @@ TEST(an_instance_of_the_first_release_stops_writes_without_redis_even_after_its_
     expect_writes(s);
 }
 
-static bool is_noticed(struct stack s, int64_t epoch) {
-    cache_command(s.cache, "PUBLISH priced:events %s", fmt("ack 1 %" PRId64 " 1", epoch));
+static bool is_noticed(struct stack s) {
+    cache_command(s.cache, "PUBLISH priced:events %s", "ack 1 1 1");
     return instance_metric(s.a, "priced_writes_need_redis") > 0;
 }
 
 TEST(so_does_an_instance_that_is_heard_and_has_no_row) {
     struct stack s = stage_start(1);
-    int64_t epoch = db_number(s.db, "SELECT epoch FROM prices_revision");
     await_need_for_redis(s.a, false);
-    eventually(is_noticed(s, epoch));
+    eventually(is_noticed(s));
     lose_redis(s.a);
     stage_await_heartbeat(s.a);
     expect_write_refused(s, "an earlier release");
+}
+
+TEST(one_that_is_heard_once_as_it_starts_and_once_as_it_stops_does_not) {
+    struct stack s = stage_start(1);
+    await_need_for_redis(s.a, false);
+    is_noticed(s);
+    await_probes(s.a);
+    sleep_ms(3100); // longer than a stranger is watched
+    is_noticed(s);
+    stage_await_heartbeat(s.a);
+    assert_int_equal(instance_metric(s.a, "priced_writes_need_redis"), 0);
 }
