@@ -121,8 +121,8 @@ static void finish_probe(struct redis_probe *probe) {
     coherence->subscribed = subscribed && !(limits & REDIS_NO_PUBLISH);
     if (up)
         report_servers(probe);
-    else
-        coherence->redis_up = false;
+    else if (atomic_exchange(&coherence->redis_up, false))
+        heartbeat_request(coherence->heartbeat, HEARTBEAT_RENEW); /* to start polling, and to say so */
 
     /* A connection logs its own failures. */
     bool worth_logging = probe->refusal || limits;
