@@ -52,10 +52,22 @@ CREATE TABLE IF NOT EXISTS price_batches (
 INSERT IGNORE INTO price_batches (batch, price_list, revision) VALUES ('', '', -1);
 
 -- `sales` now holds the whole plan, as service/price/plan.h describes it. Widening it copies no row.
-ALTER TABLE price_states MODIFY sales VARBINARY(4096) NOT NULL;
-ALTER TABLE price_changes
-    MODIFY new_sales VARBINARY(4096) NOT NULL DEFAULT '',
-    MODIFY old_sales VARBINARY(4096) NOT NULL DEFAULT '';
+SET @widen = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE()
+            AND table_name = 'price_states' AND column_name = 'sales' AND character_maximum_length = 4096),
+    'DO 0',
+    'ALTER TABLE price_states MODIFY sales VARBINARY(4096) NOT NULL');
+PREPARE widen FROM @widen;
+EXECUTE widen;
+SET @widen = IF(
+    EXISTS (SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE()
+            AND table_name = 'price_changes' AND column_name = 'new_sales' AND character_maximum_length = 4096),
+    'DO 0',
+    'ALTER TABLE price_changes
+        MODIFY new_sales VARBINARY(4096) NOT NULL DEFAULT '''',
+        MODIFY old_sales VARBINARY(4096) NOT NULL DEFAULT ''''');
+PREPARE widen FROM @widen;
+EXECUTE widen;
 
 -- For a product's price at a given time. Both servers build it while writes go on. It is the one step that
 -- takes longer with a longer history.
