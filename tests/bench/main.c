@@ -22,14 +22,10 @@ static const struct section {
     {"plans", NULL, bench_plans},
     {"boundaries", "A whole list at one instant", bench_boundaries},
     {"memory", "Memory", bench_memory},
-<<<<<<< ours
     {"catalogue", "A whole catalogue", bench_catalogue},
     {"skus", "A whole catalogue of long SKUs", bench_long_skus},
     {"outages", "Restarts", bench_outages},
-=======
-    {"outages", "Losing both caches", bench_outages},
     {"redis-down", "Writes on three instances while Redis is down", bench_redis_down},
->>>>>>> theirs
     {"overload", "Overload", bench_overload},
     {"routes", "Each route", bench_routes},
     {"commands", "Each subcommand", bench_commands},
