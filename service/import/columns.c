@@ -1,5 +1,7 @@
 #include "import/columns.h"
 
+#include "import/choices.h"
+
 static const struct {
     const char *label, *flag;
 } roles[ROLE_COUNT] = {
@@ -99,6 +101,13 @@ bool columns_is_taken(const struct columns *columns, size_t column) {
     return columns->ignored[column];
 }
 
+const char *columns_option(const struct columns *columns, size_t column) {
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        if (columns->of[role] == column)
+            return roles[role].flag ? roles[role].flag + strlen("--") : "other";
+    return columns->ignored[column] ? "ignore-column" : NULL;
+}
+
 static void append_heading(GString *out, const char *separator, const struct heading *heading) {
     g_string_append_printf(out, "%s\"%s\"", out->len ? separator : "", heading->text);
 }
@@ -124,6 +133,7 @@ static bool choose_role(const struct import_options *options, enum role role, en
                                           ? columns->currency_hints[ROLE_PRICE].currency
                                           : options->currency;
     g_autoptr(GString) candidates = g_string_new(NULL);
+    size_t tied[HEADINGS_SHOWN];
     unsigned best = 0;
     unsigned count = 0;
     for (size_t i = 0; i < columns->count; i++) {
@@ -138,15 +148,19 @@ static bool choose_role(const struct import_options *options, enum role role, en
         if (rank > best) {
             best = rank;
             count = 0;
-            g_string_truncate(candidates, 0);
             columns->of[role] = i;
             columns->fits[role] = fit;
             columns->currency_hints[role] = currency_hint;
         }
         if (rank == best && count++ < HEADINGS_SHOWN)
-            append_heading(candidates, " or ", heading);
+            tied[count - 1] = i;
     }
     const char *name = options->headings[role];
+    for (unsigned i = 0; count > 1 && i < MIN(count, HEADINGS_SHOWN); i++) {
+        append_heading(candidates, " or ", &columns->headings[tied[i]]);
+        if (!name && roles[role].flag)
+            choices_offer(report, roles[role].flag, columns->headings[tied[i]].text);
+    }
     if (count > 1 && (name || !roles[role].flag))
         report_error(report, "the %s column could be %s; rename all but one", roles[role].label,
                      candidates->str);
@@ -207,6 +221,10 @@ static bool require_role(const struct import_options *options, const struct colu
                          struct import_report *report) {
     if (columns_have(columns, role) || options->headings[role])
         return columns_have(columns, role);
+    for (size_t i = 0; i < MIN(columns->count, HEADINGS_SHOWN); i++)
+        if (!columns_is_taken(columns, i))
+            choices_offer(report, roles[role].flag, columns->headings[i].text);
+    choices_offer_advice(report, options->no_header ? NULL : "--no-header", NULL);
     if (options->no_header)
         report_error(report, "give the number of the %s's column, from 1, with %s N", roles[role].label,
                      roles[role].flag);
@@ -234,6 +252,7 @@ static void report_headings(struct import_report *report, const struct sheet_row
     g_autoptr(GString) headings = g_string_new(NULL);
     for (size_t i = 0; i < MIN(header->count, HEADINGS_SHOWN); i++) {
         if (!g_utf8_validate_len(header->cells[i].text, header->cells[i].length, NULL)) {
+            choices_offer(report, "--encoding", NULL);
             report_note(report,
                         "Line %u is not UTF-8 text. Save a workbook as CSV first; for other text, give its "
                         "encoding, such as --encoding UTF-16, windows-1252 or GB18030.",

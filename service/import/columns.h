@@ -45,5 +45,8 @@ static inline bool role_holds_amounts(enum role role) {
 /* Whether the column has a role or is ignored. */
 bool columns_is_taken(const struct columns *columns, size_t column);
 
+/* What the column is read as, for an import_report's add_column(). */
+const char *columns_option(const struct columns *columns, size_t column);
+
 /* How well the vocabulary fits the heading to the role. */
 enum fit columns_fit(const struct heading *heading, enum role role);

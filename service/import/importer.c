@@ -125,8 +125,10 @@ cJSON *import_summary(const struct import *import, const char *batch) {
     cJSON_AddStringToObject(summary, "result", results[import->result]);
     if (guards_stop(&import->guards))
         cJSON_AddItemToObject(summary, "guards", guards_to_json(&import->guards, import->options->list.name));
-    if (import->preview)
+    if (import->preview) {
         cJSON_AddItemToObject(summary, "changes",
                               preview_to_json(import->preview, import->options->list.name));
+        cJSON_AddItemToObject(summary, "moves", preview_ranges_to_json(import->preview));
+    }
     return summary;
 }

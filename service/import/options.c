@@ -97,6 +97,13 @@ const struct import_option import_option_table[] = {
     {"sale-name-column", TEXT(headings[ROLE_SALE_NAME], "NAME"), "The column of sales' names"},
     {0}};
 
+const struct import_option *import_option_find(const char *name) {
+    for (const struct import_option *option = import_option_table; option->name; option++)
+        if (strcmp(option->name, name) == 0)
+            return option;
+    return NULL;
+}
+
 /* A time that has passed is refused, since a slip in the year would change every price at once. */
 static bool parse_starts_at(struct import_options *options, struct import_report *report) {
     const char *fault =

@@ -65,6 +65,9 @@ struct import_option {
 /* Ends with a row that has no name. */
 extern const struct import_option import_option_table[];
 
+/* NULL if there is none of this name. */
+const struct import_option *import_option_find(const char *name);
+
 /* False after reporting a bad value. Call import_options_clear() whatever the result. */
 G_GNUC_WARN_UNUSED_RESULT bool import_options_parse(struct import_options *options,
                                                     struct import_report *report);

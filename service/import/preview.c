@@ -7,6 +7,9 @@
 #include <math.h>
 #include <string.h>
 
+/* In percent. The range from 0 to 0 is for changes that move no amount. */
+static const int range_bounds[MOVE_RANGES - 1] = {-50, -20, -10, -5, 0, 0, 5, 10, 20, 50, 100};
+
 static void move_free(void *data) {
     g_autofree struct move *move = data;
     g_free((char *)move->id);
@@ -77,8 +80,19 @@ static int larger_first(const void *left, const void *right, G_GNUC_UNUSED void 
     return strcmp(a->id, b->id);
 }
 
+/* A move on a bound is in the range nearer to zero. Rounding keeps 110 / 100 on its bound. */
+static size_t range_of(double ratio) {
+    double percent = round((ratio - 1) * 1e12) / 1e10;
+    size_t range = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(range_bounds); i++)
+        range += percent > range_bounds[i] || (percent < 0 && percent == range_bounds[i]);
+    return range + (percent == 0);
+}
+
 void preview_add(struct preview *preview, struct move move) {
     measure(&move, preview->now);
+    if (!isnan(move.ratio))
+        preview->in_range[range_of(move.ratio)]++;
     if ((size_t)g_sequence_get_length(preview->moves) == preview->limit) {
         GSequenceIter *last = g_sequence_iter_prev(g_sequence_get_end_iter(preview->moves));
         if (preview->limit == 0 || larger_first(&move, g_sequence_get(last), NULL) > 0)
@@ -118,6 +132,22 @@ cJSON *preview_to_json(const struct preview *preview, const char *list) {
         append_price(g_string_append(text, ",\"old\":"), key, &move->before, preview->now);
         append_price(g_string_append(text, ",\"new\":"), key, &move->after, preview->now);
         cJSON_AddItemToArray(array, cJSON_CreateRaw(g_string_append_c(text, '}')->str));
+    }
+    return array;
+}
+
+static cJSON *bound_to_json(size_t index) {
+    return index < G_N_ELEMENTS(range_bounds) ? cJSON_CreateNumber(range_bounds[index]) : cJSON_CreateNull();
+}
+
+cJSON *preview_ranges_to_json(const struct preview *preview) {
+    cJSON *array = cJSON_CreateArray();
+    for (size_t i = 0; i < MOVE_RANGES; i++) {
+        cJSON *range = cJSON_CreateObject();
+        cJSON_AddItemToObject(range, "from_percent", i ? bound_to_json(i - 1) : cJSON_CreateNull());
+        cJSON_AddItemToObject(range, "to_percent", bound_to_json(i));
+        cJSON_AddNumberToObject(range, "products", (double)preview->in_range[i]);
+        cJSON_AddItemToArray(array, range);
     }
     return array;
 }

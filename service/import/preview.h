@@ -1,4 +1,4 @@
-/* The largest of an import's changes, in bounded memory. */
+/* The largest of an import's changes, and how far all of them move, in bounded memory. */
 #pragma once
 
 #include "price/guard.h"
@@ -16,10 +16,13 @@ struct move {
     double ratio; /* new to old; NAN if they cannot be compared */
 };
 
+enum { MOVE_RANGES = 12 };
+
 struct preview {
     size_t limit;
     int64_t now;
     GSequence *moves; /* of struct move, the largest first */
+    uint64_t in_range[MOVE_RANGES];
 };
 
 struct preview *preview_new(size_t limit);
@@ -30,6 +33,9 @@ void preview_add(struct preview *preview, struct move move);
 
 /* An array of {"product_id","list","line","old","new"}. */
 cJSON *preview_to_json(const struct preview *preview, const char *list);
+
+/* An array of {"from_percent","to_percent","products"}, without the changes that have no ratio. */
+cJSON *preview_ranges_to_json(const struct preview *preview);
 
 /* A price as "99.00 CNY, sale 79.00 from ... until ..., regular 109.00 from ...", or "-" for none. Free with
  * g_free(). */

@@ -1,5 +1,7 @@
 #include "import/product_edit.h"
 
+#include "import/choices.h"
+
 struct sale sale_ending(const char *name) {
     struct sale sale = {.starts_at = SALE_NO_START, .ends_at = 1};
     g_strlcpy(sale.name, name, sizeof sale.name);
@@ -122,6 +124,8 @@ void product_edit_reject(struct import *import, const struct product *product, e
     bool skips = import->options->skip_bad_rows;
     import->conflicts += outcome == EDIT_CONDITION_FAILED;
     import->refused += outcome != EDIT_CONDITION_FAILED;
+    if (outcome == EDIT_NEEDS_CURRENCY)
+        choices_offer(import->plan.report, "--currency", NULL);
     report_add(import->plan.report, skips ? FINDING_NOTE : FINDING_FAULT, product->line, "%s\"%s\": %s",
                skips ? "skipped " : "", product->id, why ? why : explain(outcome));
 }

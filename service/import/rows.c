@@ -1,6 +1,7 @@
 #include "import/rows.h"
 
 #include "base/text.h"
+#include "import/choices.h"
 #include "import/settle.h"
 
 #include <inttypes.h>
@@ -26,10 +27,14 @@ static struct cell cell_at(const struct reading *reading, const struct sheet_row
 /* Reports `fault`, quoting the cell. True if it is NULL. */
 static bool check_cell(struct reading *reading, const struct sheet_row *row, enum role role, const char *what,
                        const char *fault) {
-    if (fault)
-        plan_fault(reading->plan, row->line, "the %s \"%.*s\" %s", what, LONGEST_QUOTE,
-                   cell_at(reading, row, role).text, fault);
-    return !fault;
+    if (!fault)
+        return true;
+    const struct columns *columns = &reading->columns;
+    choices_offer_advice(reading->plan->report, fault,
+                         columns_have(columns, role) ? columns->headings[columns->of[role]].text : NULL);
+    plan_fault(reading->plan, row->line, "the %s \"%.*s\" %s", what, LONGEST_QUOTE,
+               cell_at(reading, row, role).text, fault);
+    return false;
 }
 
 static bool add_currency_hint(struct reading *reading, struct plan_row *parsed, struct currency_hint more,
@@ -406,11 +411,28 @@ static unsigned score_row(void *context, const struct sheet_row *row) {
     return columns_score(reading->options, row);
 }
 
+/* `example` is the first row below the headings, or NULL. */
+static void report_columns(struct reading *reading, const struct sheet_row *example) {
+    struct import_report *report = reading->plan->report;
+    const struct columns *columns = &reading->columns;
+    for (size_t i = 0; report->add_column && i < columns->count; i++) {
+        g_autofree char *text = example ? g_strndup(sheet_cell(example, i).text, LONGEST_QUOTE) : NULL;
+        report->add_column(report, columns->headings[i].text, text,
+                           i == reading->version_column ? "other" : columns_option(columns, i));
+    }
+    reading->columns_reported = true;
+}
+
 static bool take_row(void *context, const struct sheet_row *row) {
     struct reading *reading = context;
-    bool is_first = !reading->unread;
-    if (is_first && !read_header(reading, row))
-        return false;
+    bool is_first = !reading->unread && !reading->bad_header;
+    bool is_header = is_first && !reading->options->no_header;
+    if (is_first)
+        reading->bad_header = !read_header(reading, row);
+    if (!is_header && !reading->columns_reported)
+        report_columns(reading, row);
+    if (reading->bad_header)
+        return is_header; /* one more row, for the examples */
     if (shape_hides_rows(&reading->shape, row)) {
         report_add(
             reading->plan->report, FINDING_ERROR, row->line,
@@ -418,7 +440,7 @@ static bool take_row(void *context, const struct sheet_row *row) {
             "in quotes and write it twice");
         return false;
     }
-    if (is_first && !reading->options->no_header)
+    if (is_header)
         return true;
     if (++reading->row_count > reading->options->most_rows) {
         report_error(reading->plan->report,
@@ -441,11 +463,14 @@ bool rows_read(struct plan *plan, const struct import_options *options, FILE *fi
                               .padded_skips = padded_skips,
                               .undated = undated,
                               .undated_starts = undated_starts,
+                              .version_column = NO_COLUMN,
                               .calendar = options->calendar,
                               .now = datetime_local_now(&options->calendar)};
     bool usable = sheet_read(&(struct sheet_reader){file, name, options->encoding, plan->report,
                                                     options->no_header, score_row, take_row, &reading}) &&
-                  settle_file(&reading, name);
+                  !reading.bad_header && settle_file(&reading, name);
+    if (!reading.columns_reported)
+        report_columns(&reading, NULL);
     g_clear_pointer(&reading.unread, unread_free);
     columns_clear(&reading.columns);
     return usable;

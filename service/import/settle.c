@@ -1,5 +1,7 @@
 #include "import/settle.h"
 
+#include "import/choices.h"
+
 const char *bounds_parse(const struct bounds *bounds, const struct calendar *calendar, struct plan_sale *sale,
                          const char **text) {
     const char *fault = NULL;
@@ -14,6 +16,7 @@ const char *bounds_parse(const struct bounds *bounds, const struct calendar *cal
 
 bool bounds_check(struct plan *plan, unsigned line, const struct plan_sale *sale, const char *text,
                   const char *fault) {
+    choices_offer_advice(plan->report, fault, NULL);
     if (fault)
         plan_fault(plan, line, "the sale date \"%.*s\" %s", LONGEST_QUOTE, text, fault);
     else if (sale->starts_at >= sale->ends_at)
@@ -38,6 +41,7 @@ const char *start_parse(const struct reading *reading, const char *text, int64_t
 }
 
 bool start_check(struct plan *plan, const struct plan_row *row, const char *text, const char *fault) {
+    choices_offer_advice(plan->report, fault, NULL);
     if (fault)
         plan_fault(plan, row->line, "the start \"%.*s\" %s", LONGEST_QUOTE, text, fault);
     return !fault;
@@ -87,6 +91,7 @@ static bool settle_amount(struct reading *reading, const struct plan_row *row, m
 
     g_autoptr(GString) text = g_string_new(NULL);
     money_append(text, *value, ambiguous ? 3 : MONEY_DECIMALS);
+    choices_offer_advice(reading->plan->report, undecided ? "--decimal-mark" : NULL, NULL);
     if (undecided)
         plan_fault(reading->plan, row->line,
                    "the file does not settle whether the '%c' in \"%s\" marks thousands or decimals; give "

@@ -28,6 +28,7 @@ struct reading {
     int64_t now;           /* as datetime_local() gives it */
     size_t version_column;
     uint64_t row_count;
+    bool bad_header, columns_reported;
     bool own_ids;              /* the headings of ids and prices are those of `priced export` */
     bool own_sales;            /* so are those of sales, where a price of 0 is meant */
     bool has_plain_id;         /* one that is not like 1001.0 */

@@ -1,5 +1,7 @@
 #include "import/unread.h"
 
+#include "import/choices.h"
+
 enum {
     LONGEST_VALUE = 64,
     TEXTS_ENOUGH = 200, /* a column that begins with so many texts, and nothing else, holds text */
@@ -384,6 +386,8 @@ static void report_objection(struct import_report *report, const char *heading, 
     g_autofree char *quoted = g_shell_quote(heading);
     g_auto(GStrv) pieces = g_strsplit(objection.flags, "@", -1);
     g_autofree char *flags = g_strjoinv(quoted, pieces);
+    choices_offer_advice(report, objection.flags, heading);
+    choices_offer_advice(report, "--ignore-column", heading);
     report_add(report, FINDING_ERROR, objection.example->line,
                "the column \"%s\" is not read, and holds %s (\"%s\"). Give %s--ignore-column %s to import "
                "without it",
@@ -395,8 +399,12 @@ static bool check_id(const struct unread *unread, struct import_report *report) 
     for (size_t i = 0; i < unread->profiles->len && unread->columns->fits[ROLE_ID] == FIT_LAST_RESORT; i++) {
         const struct profile *profile = profile_at(unread, i);
         if (profile->about[TOPIC_ARTICLE_NUMBER] && !profile->about[TOPIC_ORDINARY] && profile->filled > 0) {
+            const char *taken = heading_of(unread, ROLE_ID)->text;
+            const char *other = unread->columns->headings[profile->column].text;
+            choices_offer(report, "--id-column", taken);
+            choices_offer(report, "--id-column", other);
             report_error(report, "the id column could be \"%s\" or \"%s\"; choose with --id-column NAME",
-                         heading_of(unread, ROLE_ID)->text, unread->columns->headings[profile->column].text);
+                         taken, other);
             return false;
         }
     }

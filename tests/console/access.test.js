@@ -154,7 +154,7 @@ test('ids, reasons and file contents stay text', async (page) => {
   await expectText('dialog');
   await visit(page, `import?list=${list}`);
   await chooseFile(page, `sku,price,${markup}\n${markup},11.00,x\n`, markup);
-  for (const selector of ['.file', 'table']) await expectText(selector);
+  for (const selector of ['.file', '.columns', 'table']) await expectText(selector);
 });
 
 test('the policy forbids markup from strings, and requests to other origins', async (page) => {

@@ -5,6 +5,7 @@ import {
   button,
   chooseFile,
   eventually,
+  field,
   newList,
   priceOf,
   see,
@@ -39,7 +40,12 @@ test('previews a dropped file, keeps it through a reload, applies it and undoes 
   await eventually(() => counts(page), ['2', '1', '0', '1', '1']);
   await page.reload();
   await eventually(() => counts(page), ['2', '1', '0', '1', '1']);
+  assert.equal(await field(page, 'Verkaufspreis').inputValue(), 'price_column');
   assert.deepEqual(await page.locator('tbody .id').allInnerTexts(), ['b', 'a', 'Größe']);
+  assert.deepEqual(await page.locator('.histogram li:has(i) small').allInnerTexts(), [
+    '-50% … -20%',
+    '0% … +5%',
+  ]);
   assert.equal((await priceOf(list, 'b')).price, '100.00');
 
   await button(page, 'Apply 3 changes').click();
@@ -49,6 +55,97 @@ test('previews a dropped file, keeps it through a reload, applies it and undoes 
   await button(page.getByRole('dialog'), 'Undo').click();
   await see(page, '3 prices put back.');
   assert.equal((await priceOf(list, 'b')).price, '100.00');
+});
+
+for (const { doubt, file, question, answer, price } of [
+  {
+    doubt: 'two price columns',
+    file: 'sku,Price,Preis\na,101.00,102.00\n',
+    question: 'Regular price: which column is it?',
+    answer: 'Preis',
+    price: '102.00',
+  },
+  {
+    doubt: 'unknown headings',
+    file: 'Tuote,Price\na,101.00\n',
+    question: 'Product id: which column is it?',
+    answer: 'Tuote',
+    price: '101.00',
+  },
+  {
+    doubt: 'other amounts',
+    file: 'sku,Price,Member price\na,100.00,90.00\n',
+    question: 'What is in the column “Member price”?',
+    answer: 'Sale price',
+    price: '90.00',
+  },
+  {
+    doubt: 'a sale price of 0',
+    file: 'sku,Price,Sale price\na,101.00,0\n',
+    question: 'A sale price of 0',
+    answer: 'Means no sale',
+    price: '101.00',
+  },
+  {
+    doubt: 'a decimal mark',
+    file: 'sku;Price\na;101,000\n',
+    question: 'Decimal mark',
+    answer: 'Comma, as in 1.299,50',
+    price: '101.00',
+  },
+  {
+    doubt: 'the order of dates',
+    file: 'sku,Price,Sale price,sale_ends_at\na,100.00,90.00,01/02/2097\n',
+    question: 'Order of dates',
+    answer: 'Day first',
+    price: '90.00',
+  },
+])
+  test(`settles ${doubt} by a choice`, async (page) => {
+    const list = await start(page);
+    await chooseFile(page, file);
+    const asked = page.getByRole('alert').filter({ hasText: question });
+    assert.doesNotMatch(await asked.innerText(), /--/);
+    await button(asked, answer).click();
+    await button(page, 'Apply 1 change').click();
+    await see(page, '1 change applied.');
+    assert.equal((await priceOf(list, 'a')).price, price);
+  });
+
+test('asks for the encoding, and names bad rows, which can be skipped', async (page) => {
+  const list = await start(page);
+  await chooseFile(page, Buffer.from('sku,price\nGröße,5.00\nb,lots\nc,101.00\n', 'latin1'));
+  await see(page, 'Line 3');
+  await audit(page);
+  await button(page, 'Western (windows-1252)').click();
+  await page.getByText('leaves this open').waitFor({ state: 'detached' });
+  await button(page, 'Skip bad rows').click();
+  await button(page, 'Apply 2 changes').click();
+  await see(page, '2 changes applied.');
+  assert.equal((await priceOf(list, 'Größe')).price, '5.00');
+});
+
+test('asks only for the encoding while the headings cannot be read', async (page) => {
+  await start(page);
+  // 商品编码,销售价
+  await chooseFile(
+    page,
+    Buffer.concat([Buffer.from('c9ccc6b7b1e0c2eb2ccffacadbbcdb', 'hex'), Buffer.from('\na,101.00\n')]),
+  );
+  await button(page, 'Chinese (GB18030)').waitFor();
+  assert.equal(await page.getByRole('alert').count(), 1);
+  await button(page, 'Chinese (GB18030)').click();
+  assert.equal(await field(page, '销售价').inputValue(), 'price_column');
+});
+
+test('reads a file without headings from its first row', async (page) => {
+  await start(page);
+  await chooseFile(page, 'a,101.00\nb,102.00\n');
+  await button(page, 'The file has no headings').first().click();
+  await button(page.getByRole('alert').filter({ hasText: 'Product id' }), '1 (a)').click();
+  await eventually(() => page.getByRole('alert').count(), 1);
+  await button(page, '2 (101.00)').click();
+  await eventually(() => counts(page), ['2', '0', '0', '0', '0']);
 });
 
 test('a guarded file is applied only once that is confirmed', async (page) => {

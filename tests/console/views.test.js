@@ -41,7 +41,7 @@ async function auditEveryView(page, inChinese) {
     await audit(page);
   }
   await chooseFile(page, `sku,price\n${id},1400.00\n`);
-  await page.locator('.counts').waitFor();
+  await page.locator('.histogram').waitFor();
   await page.locator('summary').first().click();
   await audit(page);
 }

@@ -132,3 +132,47 @@ TEST(an_import_that_fails_halfway_names_its_batch_and_can_be_finished) {
     expect_field(upload(s.a, fmt("?batch=%s", batch), file), "/created", "1500");
     expect_field(api(s.a, "POST", fmt("/batches/%s/revert", batch)), "/reverted", "2500");
 }
+
+TEST(a_dry_run_gives_the_columns_and_the_choices_as_data) {
+    struct stack s = stack_start(1, NULL);
+    struct reply *tie = expect_problem(upload(s.a, "?dry_run=true", "sku,Price,Preis,Stock\na,1.00,2.00,7\n"),
+                                       422, "bad_file");
+    expect_field(
+        tie, "/findings/0/choices",
+        json_fmt(
+            "[{'parameter':'price_column','value':'Price'},{'parameter':'price_column','value':'Preis'}]"));
+    expect_field(tie, "/columns/0", json_fmt("{'heading':'sku','example':'a','read_as':'id_column'}"));
+    expect_field(tie, "/columns/3", json_fmt("{'heading':'Stock','example':'7','read_as':null}"));
+
+    const char *file = "sku,Price,Member price --force\na,10.00,9.00\n";
+    struct reply *unread = expect_problem(upload(s.a, "?dry_run=true", file), 422, "bad_file");
+    expect_field(unread, "/findings/1/column", "Member price --force");
+    expect_field(unread, "/findings/1/choices/1/parameter", "sale_price_column");
+    expect_field(unread, "/findings/1/choices/3/parameter", "ignore_column");
+    assert_int_equal(reply_count(unread, "/findings/1/choices"), 4);
+    expect_field(expect_status(upload(s.a, "?dry_run=true&ignore_column=Member+price+--force", file), 200),
+                 "/columns/2/read_as", "ignore_column");
+
+    expect_field(
+        upload(s.a, "?dry_run=true", "sku;price\nb;1,299\n"), "/findings/1/choices",
+        json_fmt(
+            "[{'parameter':'decimal_mark','value':'point'},{'parameter':'decimal_mark','value':'comma'}]"));
+    expect_field(upload(s.a, "?dry_run=true&no_header=true", "a,1.00\n"), "/columns/1/example", "1.00");
+}
+
+TEST(a_dry_run_counts_every_move_in_its_range) {
+    static const char *const prices[] = {"49.99", "50",  "80",  "90",  "95",  NULL,
+                                         "105",   "110", "120", "150", "200", "200.01"};
+    struct stack s = stack_start(1, NULL);
+    expect_status(upload(s.a, "", rows(G_N_ELEMENTS(prices), "100.00", 1)), 200);
+    g_autoptr(GString) file = g_string_new("sku,price,sale_price\nnew,5,\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(prices); i++)
+        g_string_append_printf(file, "p%zu,%s,%s\n", i, prices[i] ? prices[i] : "100",
+                               prices[i] ? "" : "101");
+    struct reply *dry = expect_status(upload(s.a, "?dry_run=true&show=1", file->str), 200);
+    assert_int_equal(reply_count(dry, "/moves"), G_N_ELEMENTS(prices));
+    for (size_t i = 0; i < G_N_ELEMENTS(prices); i++)
+        expect_field(dry, fmt("/moves/%zu/products", i), "1");
+    expect_field(dry, "/moves/0", json_fmt("{'from_percent':null,'to_percent':-50,'products':1}"));
+    expect_field(dry, "/moves/7", json_fmt("{'from_percent':5,'to_percent':10,'products':1}"));
+}

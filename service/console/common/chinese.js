@@ -184,7 +184,7 @@ export const chinese = {
   'Prices start later, at': '价格定时生效于',
   'The file leaves this open: {what}': '无法从文件判断：{what}',
   'What is in the column “{column}”?': '“{column}”列是什么内容？',
-  'Which column has this: {what}?': '哪一列是{what}？',
+  '{what}: which column is it?': '哪一列是{what}？',
   Line: '行号',
   'Line {line}': '第 {line} 行',
   'and {n} more': '另有 {n} 条',

@@ -66,6 +66,12 @@ function readColumn(options, heading, reading) {
   };
 }
 
+/** Columns have other names with headings than without, so their readings start afresh. @param {string} name @param {boolean} on */
+const switched = (name, on) => ({
+  ...(name === 'no_header' && Object.fromEntries(Object.keys(READINGS).map((each) => [each, undefined]))),
+  [name]: on ? 'true' : undefined,
+});
+
 /** @param {Choices & {name: string}} props */
 function ValueField({ name, options, set }) {
   const [label, values] = VALUES[name];
@@ -79,41 +85,55 @@ function ValueField({ name, options, set }) {
 
 /** @param {Finding} finding @param {Choice[]} choices */
 function questionTitle({ column }, [{ parameter }]) {
-  if (VALUES[parameter] && parameter !== 'where')
-    return t('The file leaves this open: {what}', { what: t(VALUES[parameter][0]) });
-  return column
-    ? t('What is in the column “{column}”?', { column })
-    : t('Which column has this: {what}?', { what: t(READINGS[parameter]) });
+  if (column && (READINGS[parameter] || parameter === 'where'))
+    return t('What is in the column “{column}”?', { column });
+  if (READINGS[parameter]) return t('{what}: which column is it?', { what: t(READINGS[parameter]) });
+  return t('The file leaves this open: {what}', { what: t(VALUES[parameter]?.[0] ?? 'Columns') });
 }
 
-/** @param {Choices & {finding: Finding, choice: Choice}} props */
-function Answer({ finding, choice: { parameter, value }, options, set }) {
-  if (!VALUES[parameter] && !READINGS[parameter]) return null;
-  if (value === null) return html`<${ValueField} name=${parameter} options=${options} set=${set} />`;
-  const named = READINGS[parameter] ? finding.column && READINGS[parameter] : VALUES[parameter][1]?.[value];
-  const change = READINGS[parameter] ? readColumn(options, value, parameter) : { [parameter]: value };
-  return html`<button type="button" onClick=${() => set(change)}>${named ? t(named) : value}</button>`;
+/** @param {Choices & {finding: Finding, choice: Choice, columns?: Column[]}} props */
+function Answer({ finding, choice: { parameter, value }, columns, options, set }) {
+  /** @param {string} label @param {ImportOptions} change */
+  const button = (label, change) =>
+    html`<button type="button" onClick=${() => set(change)}>${label}</button>`;
+  if (SWITCHES[parameter]) return button(t(SWITCHES[parameter]), switched(parameter, true));
+  if (READINGS[parameter] && value !== null) {
+    const example = options.no_header && columns?.find(({ heading }) => heading === value)?.example;
+    const column = example ? `${value} (${example})` : value;
+    return button(finding.column ? t(READINGS[parameter]) : column, readColumn(options, value, parameter));
+  }
+  if (!VALUES[parameter]) return null;
+  const known = VALUES[parameter][1];
+  if (!known) return html`<${ValueField} name=${parameter} options=${options} set=${set} />`;
+  const offered = Object.entries(known).filter(([each]) => value === null || each === value);
+  return offered.map(([each, text]) => button(t(text), { [parameter]: each }));
 }
 
 /** A note about a line is about a row that is skipped. @param {Finding} finding */
 export const isQuestion = ({ kind, line, choices }) => Boolean(choices?.length) && (kind !== 'note' || !line);
 
+/** The finding that the headings are in an unknown encoding. Nothing else can be asked until then. @param {ImportResult} result */
+export const unreadableHeadings = ({ findings }) =>
+  findings.find(({ line, choices }) => !line && choices?.[0].parameter === 'encoding');
+
 /** Many rows can raise one question, which is asked once. @param {Choices & {result: ImportResult}} props */
 export function Questions({ result, ...rest }) {
-  const asked = result.findings.filter(isQuestion);
-  const distinct = new Map(asked.toReversed().map((finding) => [JSON.stringify(finding.choices), finding]));
-  return asked
-    .filter((finding) => distinct.get(JSON.stringify(finding.choices)) === finding)
-    .map((finding) => {
-      const { choices = [], line, message } = finding;
-      // The buttons stand for the advice with which the message ends.
-      const observation = message.replace(/(;|\. Give) [^;"]*--[a-z].*$/s, '');
-      return html`
+  const unreadable = unreadableHeadings(result);
+  const asked = unreadable ? [unreadable] : result.findings.filter(isQuestion);
+  const keys = asked.map(({ choices }) => JSON.stringify(choices));
+  return asked.map((finding, index) => {
+    if (keys.indexOf(keys[index]) < index) return null;
+    const { choices = [], line, message } = finding;
+    // The buttons stand for the advice with which the message ends.
+    const observation = message.replace(/(;|\. Give) [^;"]*--[a-z].*$/s, '');
+    return html`
       <${Notice} tone="warning" title=${questionTitle(finding, choices)}>
         <p>${line && `${t('Line {line}', { line })}: `}<span lang="en">${withoutFlags(observation)}</span></p>
-        <div class="row bottom">${choices.map((choice) => html`<${Answer} finding=${finding} choice=${choice} ...${rest} />`)}</div>
+        <div class="row bottom">
+          ${choices.map((choice) => html`<${Answer} finding=${finding} choice=${choice} columns=${result.columns} ...${rest} />`)}
+        </div>
       <//>`;
-    });
+  });
 }
 
 /** @param {Choices & {columns?: Column[]}} props */
@@ -159,7 +179,7 @@ export function Options({ options, set }) {
           set=${(/** @type {string} */ wall) => set({ starts_at: instantOf(wall) ?? wall })} />
         ${Object.entries(SWITCHES).map(
           ([name, label]) => html`<${Check} label=${t(label)} value=${Boolean(options[name])}
-            set=${(/** @type {boolean} */ on) => set({ [name]: on ? 'true' : undefined })} />`,
+            set=${(/** @type {boolean} */ on) => set(switched(name, on))} />`,
         )}
       </div>
     </details>`;

@@ -2,7 +2,7 @@
 import { useState } from 'preact/hooks';
 import { amend, currentAddress, go, listOf } from './address.js';
 import { get } from './api.js';
-import { Columns, Options, Questions } from './choices.js';
+import { Columns, Options, Questions, unreadableHeadings } from './choices.js';
 import { refresh, useAction, useEvent, useInterval, useLoad } from './hooks.js';
 import { t, zone } from './language.js';
 import { announce, Check, Empty, html, ListField, Page, ReasonField, submitting } from './parts.js';
@@ -105,7 +105,7 @@ function Review({ upload, list, action }) {
         <${Questions} result=${result} ...${choices} />
         <${Findings} result=${result} skip=${() => set({ skip_bad_rows: 'true' })} />
         ${result.guards && html`<${Guards} guards=${result.guards} />`}
-        <${Columns} columns=${result.columns} ...${choices} />
+        ${!unreadableHeadings(result) && html`<${Columns} columns=${result.columns} ...${choices} />`}
         <${Options} ...${choices} />
         ${compared && html`<${Outcome} result=${result} />`}
       </fieldset>

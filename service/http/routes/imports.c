@@ -27,25 +27,63 @@ struct import_job {
     struct task task;
 
     /* The results. */
-    cJSON *findings, *summary;
+    cJSON *findings, *columns, *summary;
+    cJSON *next_finding; /* NULL unless it has choices */
     size_t finding_count;
     char *cause; /* the first finding that is not a note */
     enum import_result result;
     bool wrote;
 };
 
+/* The text may be NULL, and may quote the file. */
+static void add_text(cJSON *object, const char *name, const char *text) {
+    g_autofree char *valid = text ? g_utf8_make_valid(text, (gssize)strnlen(text, MOST_MESSAGE_BYTES)) : NULL;
+    cJSON_AddItemToObject(object, name, valid ? cJSON_CreateString(valid) : cJSON_CreateNull());
+}
+
+static void add_parameter(cJSON *object, const char *name, const char *option) {
+    g_autofree char *parameter = g_strdup(option);
+    add_text(object, name, parameter ? g_strdelimit(parameter, "-", '_') : NULL);
+}
+
+static void add_column(struct import_report *report, const char *heading, const char *example,
+                       const char *option) {
+    struct import_job *job = CONTAINER_OF(report, struct import_job, report);
+    cJSON *column = cJSON_CreateObject();
+    add_text(column, "heading", heading);
+    add_text(column, "example", example);
+    add_parameter(column, "read_as", option);
+    cJSON_AddItemToArray(job->columns, column);
+}
+
+static void add_choice(struct import_report *report, const char *column, const char *option,
+                       const char *value) {
+    struct import_job *job = CONTAINER_OF(report, struct import_job, report);
+    if (!job->next_finding) {
+        job->next_finding = cJSON_CreateObject();
+        add_text(job->next_finding, "column", column);
+        cJSON_AddArrayToObject(job->next_finding, "choices");
+    }
+    cJSON *choice = cJSON_CreateObject();
+    add_parameter(choice, "parameter", option);
+    add_text(choice, "value", value);
+    cJSON_AddItemToArray(field_of(job->next_finding, "choices"), choice);
+}
+
 static void add_finding(struct import_report *report, enum finding finding, unsigned line,
                         const char *message) {
     static const char *const kinds[] = {
         [FINDING_NOTE] = "note", [FINDING_FAULT] = "fault", [FINDING_ERROR] = "error"};
     struct import_job *job = CONTAINER_OF(report, struct import_job, report);
+    cJSON *item = job->next_finding ? g_steal_pointer(&job->next_finding) : cJSON_CreateObject();
     bool is_cause = finding != FINDING_NOTE && !job->cause;
-    if (finding != FINDING_ERROR && !is_cause && job->finding_count++ >= MOST_FINDINGS)
+    if (finding != FINDING_ERROR && !is_cause && job->finding_count++ >= MOST_FINDINGS) {
+        cJSON_Delete(item);
         return;
+    }
     g_autofree char *text = g_utf8_make_valid(message, (gssize)strnlen(message, MOST_MESSAGE_BYTES));
     if (is_cause)
         job->cause = line ? g_strdup_printf("line %u: %s", line, text) : g_strdup(text);
-    cJSON *item = cJSON_CreateObject();
     cJSON_AddStringToObject(item, "kind", kinds[finding]);
     cJSON_AddItemToObject(item, "line", line ? cJSON_CreateNumber(line) : cJSON_CreateNull());
     cJSON_AddStringToObject(item, "message", text);
@@ -54,11 +92,7 @@ static void add_finding(struct import_report *report, enum finding finding, unsi
 
 static const struct import_option *find_option(const char *param) {
     g_autofree char *flag = g_strdelimit(g_strdup(param), "_", '-');
-    for (const struct import_option *option = import_option_table; option->name && !strchr(param, '-');
-         option++)
-        if (strcmp(option->name, flag) == 0)
-            return option;
-    return NULL;
+    return strchr(param, '-') ? NULL : import_option_find(flag);
 }
 
 static void append_value(char ***values, const char *value) {
@@ -120,6 +154,8 @@ static void reply(struct task *task) {
                                             [IMPORT_CONFLICT] = PROBLEM_PRECONDITION_FAILED};
     struct import_job *job = CONTAINER_OF(task, struct import_job, task);
     struct request *request = job->request;
+    if (job->columns)
+        cJSON_AddItemToObject(job->summary, "columns", g_steal_pointer(&job->columns));
     cJSON_AddItemToObject(job->summary, "findings", g_steal_pointer(&job->findings));
     cJSON_AddNumberToObject(job->summary, "findings_left_out",
                             (double)(MAX(job->finding_count, MOST_FINDINGS) - MOST_FINDINGS));
@@ -190,6 +226,8 @@ static void job_free(void *state) {
     g_hash_table_unref(job->given);
     g_ptr_array_unref(job->other_lists);
     cJSON_Delete(job->findings);
+    cJSON_Delete(job->columns);
+    cJSON_Delete(job->next_finding);
     cJSON_Delete(job->summary);
     g_free(job->cause);
 }
@@ -207,6 +245,11 @@ void handle_import(struct request *request) {
     job->options.most_rows = MOST_ROWS;
     if (refuse_conditions(request) || !read_options(job))
         return;
+    if (job->options.dry_run) {
+        job->columns = cJSON_CreateArray();
+        job->report.add_column = add_column;
+        job->report.add_choice = add_choice;
+    }
     atomic_bool *importing = api_of(request)->importing;
     if (atomic_exchange(importing, true)) {
         problem_reply(request, PROBLEM_OVERLOADED, "This instance is running another import; try again.");
