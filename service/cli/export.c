@@ -1,10 +1,8 @@
 #include "cli/command.h"
-#include "import/cell.h"
+#include "import/export_rows.h"
 
-#include <csv.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,47 +16,8 @@ struct export {
 /* The header waits for the first answer, so that a refused export does not look like an empty list. */
 static void write_header(struct export *export) {
     if (!export->has_header && !export->json)
-        fprintf(export->out,
-                "product_id,regular_price,currency,sale_price,sale_starts_at,sale_ends_at,sale_name,"
-                "scheduled_price,scheduled_starts_at%s\n",
-                export->versions ? ",version" : "");
+        export_write_header(export->out, export->versions);
     export->has_header = true;
-}
-
-/* Whether the import or a spreadsheet would take a sale's name for something else. */
-static bool name_needs_guard(const char *name) {
-    return *name && (*name == '-' || cell_is_blank(cell_of(name)));
-}
-
-/* `sale` and `scheduled` may be NULL. */
-static void write_row(const struct export *export, const cJSON *price, const cJSON *sale,
-                      const cJSON *scheduled) {
-    const char *id = field_text(price, "product_id");
-    g_autofree char *cell = g_strconcat(cell_id_needs_guard(cell_of(id)) ? "'" : "", id, NULL);
-    if (cell[strcspn(cell, ",;|\" ")])
-        csv_fwrite(export->out, cell, strlen(cell));
-    else
-        fputs(cell, export->out);
-    const char *name = field_text(sale, "name");
-    fprintf(export->out, ",%s,%s,%s,%s,%s,%s%s,%s,%s", field_text(price, "regular_price"),
-            field_text(price, "currency"), field_text(sale, "price"), field_text(sale, "starts_at"),
-            field_text(sale, "ends_at"), name_needs_guard(name) ? "'" : "", name,
-            field_text(scheduled, "regular_price"), field_text(scheduled, "starts_at"));
-    if (export->versions)
-        fprintf(export->out, ",%" PRIu64, field_number(price, "version"));
-    fputc('\n', export->out);
-}
-
-/* One row for each sale and each scheduled price, or one row. */
-static void write_rows(const struct export *export, const cJSON *price) {
-    const cJSON *sale = cJSON_GetArrayItem(field_of(price, "sales"), 0);
-    const cJSON *scheduled = cJSON_GetArrayItem(field_of(price, "scheduled"), 0);
-    if (!sale && !scheduled)
-        write_row(export, price, NULL, NULL);
-    for (; sale; sale = sale->next)
-        write_row(export, price, sale, NULL);
-    for (; scheduled; scheduled = scheduled->next)
-        write_row(export, price, NULL, scheduled);
 }
 
 static enum exit_code cannot_write(const char *path) {
@@ -71,7 +30,7 @@ static enum exit_code write_price(void *context, const cJSON *price) {
     if (export->json)
         answer_print(export->out, price);
     else
-        write_rows(export, price);
+        export_write_rows(export->out, export->versions, price);
     if (export->progress.label)
         progress_add(&export->progress, 1);
     return ferror(export->out) ? cannot_write("the export") : EXIT_CODE_OK;

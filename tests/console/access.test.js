@@ -63,7 +63,8 @@ test('a read token is offered no way to write', async (page) => {
   ]) {
     await visit(page, address, guarded);
     await see(page, text);
-    assert.deepEqual(await page.locator('main button, [href="#/import"]').allInnerTexts(), [], address);
+    const offered = page.locator('main button, [href="#/import"]').filter({ hasNotText: 'Export' });
+    assert.deepEqual(await offered.allInnerTexts(), [], address);
   }
 });
 

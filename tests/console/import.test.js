@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import {
   api,
   audit,
@@ -6,6 +8,8 @@ import {
   chooseFile,
   eventually,
   field,
+  inDays,
+  local,
   newList,
   priceOf,
   see,
@@ -176,4 +180,29 @@ test("shows an import's progress from its batch", async (page) => {
   await see(page, '1 of 3 written');
   await held[0].continue();
   await see(page, '2 changes applied.');
+});
+
+test('exports the file of `priced export`, which imports as no change', async (page) => {
+  const list = await newList();
+  const prices = Array.from({ length: 1000 }, (_, n) => ({ product_id: `p${n}`, price: '5' }));
+  await api('PATCH', `/prices?list=${list}`, { prices });
+  for (const id of ['=1+1', '007', 'a,"b"', '商品'])
+    await setPrice(list, id, {
+      regular_price: '10',
+      sale: { name: '-x', price: '9', ends_at: inDays(3) },
+      scheduled: [{ regular_price: '11', starts_at: inDays(5) }],
+    });
+  await visit(page, `prices?list=${list}`);
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    button(page, 'Export this list').click(),
+  ]);
+  const file = readFileSync(await download.path(), 'utf8');
+  const command = ['export', '--list', list, '--url', local.url];
+  assert.equal(file, execFileSync(`${process.env.PRICED_BINARY}`, command, { encoding: 'utf8', env: {} }));
+  assert.match(file, /^'=1\+1,/m);
+  await visit(page, `import?list=${list}`);
+  await chooseFile(page, file);
+  await see(page, 'There is nothing to apply.');
+  assert.deepEqual(await counts(page), ['0', '0', '0', '1,004', '0']);
 });

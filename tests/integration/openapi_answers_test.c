@@ -153,6 +153,7 @@ TEST(every_successful_answer_is_as_described) {
     visit(304, "GET", "/prices/lookup?ids=42,8&partial=true", .headers = {fmt("If-None-Match: %s", etag)});
     visit(200, "POST", "/prices/warm", .body = json_fmt("{'ids':['42',8],'pin':true}"));
     visit(200, "GET", "/prices?limit=1");
+    visit(200, "GET", "/prices?csv=true");
     visit(302, "GET", "/");
     visit(302, "GET", "/console");
     visit(200, "GET", "/console/");

@@ -85,6 +85,8 @@ export const chinese = {
   'Find a product': '查找商品',
   'Type the start of a product id': '输入商品编号的开头',
   'Add a price': '添加价格',
+  'Export this list': '导出此价目表',
+  'Exporting… {n}': '正在导出… {n}',
   'Import a file': '导入文件',
   Plan: '计划',
   'Last changed': '最近修改',

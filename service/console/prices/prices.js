@@ -3,11 +3,12 @@ import { useState } from 'preact/hooks';
 import { address, amend, go, listOf } from './address.js';
 import { get } from './api.js';
 import { productLink } from './changes.js';
+import { useExport } from './export.js';
 import { dateTime, money } from './format.js';
 import { useLoad, usePages } from './hooks.js';
 import { t } from './language.js';
 import { Badge, Dialog, Empty, Field, html, ListField, Page, submitting, table } from './parts.js';
-import { whenLoaded } from './states.js';
+import { Failure, whenLoaded } from './states.js';
 
 /** What is charged, after the regular price if that is another. @param {Price} price */
 export const charged = ({ price, regular_price, currency }) =>
@@ -73,7 +74,9 @@ export function Prices({ status, query }) {
     const [first] = (await get('/prices', { list, prefix, limit: 1 }).catch(() => null))?.prices ?? [];
     if (first) go('product', { id: first.product_id, list });
   };
+  const exported = useExport(list);
   const actions = html`
+    ${exported.button}
     ${mayWrite && html`<button type="button" class="primary" onClick=${() => amend({ add: true })}>${t('Add a price')}</button>`}`;
   return html`
     <${Page} title=${t('Prices')} actions=${actions}>
@@ -82,6 +85,7 @@ export function Prices({ status, query }) {
           autocapitalize="off" value=${prefix} set=${(/** @type {string} */ q) => amend({ q })} />
         <${ListField} quiet lists=${status.lists} value=${list} set=${(/** @type {string} */ name) => amend({ list: name })} />
       </form>
+      <${Failure} error=${exported.error} />
       ${whenLoaded(found, ({ items, more }) =>
         items.length
           ? table({

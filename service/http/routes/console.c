@@ -31,6 +31,7 @@
     X(chart_js, "prices/chart.js") \
     X(draft_js, "prices/draft.js") \
     X(edit_js, "prices/edit.js") \
+    X(export_js, "prices/export.js") \
     X(prices_js, "prices/prices.js") \
     X(product_js, "prices/product.js") \
     X(base_css, "styles/base.css") \

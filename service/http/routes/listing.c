@@ -2,9 +2,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "http/common/json.h"
 #include "http/common/paging.h"
 #include "http/common/render.h"
 #include "http/routes/routes.h"
+#include "import/export_rows.h"
 
 #include <sodium.h>
 #include <string.h>
@@ -36,6 +38,23 @@ static bool parse_after(const char *text, struct paged_query *query) {
            !product_id_fault(query->last_id, length);
 }
 
+/* Puts "csv" in the place of the page's "prices". */
+static void turn_into_csv(GString *body, bool with_header) {
+    g_autoptr(cJSON) page = cJSON_Parse(body->str);
+    g_autoptr(cJSON) prices = cJSON_DetachItemFromObject(page, "prices");
+    g_autofree char *csv = NULL;
+    size_t size;
+    FILE *out = open_memstream(&csv, &size);
+    if (with_header)
+        export_write_header(out, false);
+    for (const cJSON *price = prices->child; price; price = price->next)
+        export_write_rows(out, false, price);
+    fclose(out);
+    cJSON_AddStringToObject(page, "csv", csv);
+    g_autofree char *json = cJSON_PrintUnformatted(page);
+    g_string_assign(body, json);
+}
+
 static enum db_result read_prices(struct db_call *call, struct db *db) {
     struct paged_query *query = CONTAINER_OF(call, struct paged_query, call);
     struct page *page = &query->page;
@@ -52,9 +71,14 @@ static enum db_result read_prices(struct db_call *call, struct db *db) {
     TEXT_APPEND(body, ",\"changes_after\":\"");
     paging_append_cursor(body, page->cursor);
     TEXT_APPEND(body, "\"}");
+    const char *const *params = query->request->params;
+    if (result == DB_OK && g_strcmp0(params[PARAM_CSV], "true") == 0)
+        turn_into_csv(body, !params[PARAM_AFTER]);
     return result;
 }
 
 void handle_listing(struct request *request) {
-    paging_start(request, parse_after, read_prices);
+    bool csv;
+    if (param_bool(request, PARAM_CSV, &csv))
+        paging_start(request, parse_after, read_prices);
 }

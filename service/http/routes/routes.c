@@ -23,7 +23,7 @@ const struct route routes[] = {
     {"POST", "/batches/{batch}/revert", handle_revert, ACCESS_WRITE, SCOPE_EACH_LIST, WRITING | TAKES(MISTAKE), 0, METRIC_OTHER_SECONDS, false},
     {"DELETE", "/sales/{name}", handle_cancel_sale, ACCESS_WRITE, SCOPE_ONE_LIST, TAKES(LIST) | TAKES(REASON), 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/sales", handle_sales, ACCESS_READ, SCOPE_ONE_LIST, TAKES(LIST), 0, METRIC_OTHER_SECONDS, false},
-    {"GET", "/prices", handle_listing, ACCESS_READ, SCOPE_ONE_LIST, PAGED | TAKES(PREFIX), 0, METRIC_OTHER_SECONDS, false},
+    {"GET", "/prices", handle_listing, ACCESS_READ, SCOPE_ONE_LIST, PAGED | TAKES(PREFIX) | TAKES(CSV), 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/prices/table", handle_table, ACCESS_READ, SCOPE_ONE_LIST, PAGED, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/products/{id}/price/history", handle_history, ACCESS_READ, SCOPE_ONE_LIST, PAGED, 0, METRIC_OTHER_SECONDS, false},
     {"GET", "/batches", handle_batches, ACCESS_READ, SCOPE_EACH_LIST, PAGED, 0, METRIC_OTHER_SECONDS, false},

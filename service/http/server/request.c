@@ -25,7 +25,8 @@ const char *const param_names[PARAM_COUNT] = {"list",
                                               [PARAM_AT] = "at",
                                               [PARAM_PARTIAL] = "partial",
                                               [PARAM_IDS] = "ids",
-                                              [PARAM_PREFIX] = "prefix"};
+                                              [PARAM_PREFIX] = "prefix",
+                                              [PARAM_CSV] = "csv"};
 
 GStringChunk *request_texts(struct request *request) {
     if (!request->texts)

@@ -41,6 +41,7 @@ enum param {
     PARAM_MISTAKE,
     PARAM_AT,
     PARAM_PREFIX,
+    PARAM_CSV,
     PARAM_PARTIAL,
     PARAM_IDS, /* not decoded, so that an id can have a comma */
     PARAM_COUNT,
