@@ -155,14 +155,14 @@ static void note_hit(struct memory *memory, struct shard *shard, struct key key,
     pthread_mutex_unlock(&shard->mutex);
 }
 
-struct entry *memory_get(struct memory *memory, struct key key, enum memory_order order, int64_t now,
+struct entry *memory_get(struct memory *memory, struct key key, enum held_prices held, int64_t now,
                          bool *due) {
     struct shard *shard = shard_of(memory, key.hash);
     struct record_buffer copy;
     if (!shard || !shard_read(shard, key, &copy))
         return NULL;
     const struct record *record = record_in(&copy);
-    bool found = order == MEMORY_HELD_TOO ? is_current(record) : is_released(memory, record);
+    bool found = held == MEMORY_HELD_TOO ? is_current(record) : is_released(memory, record);
     due = found && is_due(memory, record->status, now) ? due : NULL;
     if (due || !record->status.used)
         note_hit(memory, shard, key, now, due);

@@ -17,11 +17,11 @@ void memory_free(struct memory *memory);
 
 /* A price that came by a change or a preload is held back until memory_release() has reached its version,
  * since another instance may still be serving the one before it. */
-enum memory_order { MEMORY_RELEASED, MEMORY_HELD_TOO };
+enum held_prices { MEMORY_RELEASED, MEMORY_HELD_TOO };
 
 /* The current copy, or NULL. Unless `due` is NULL, it is set when the caller is to refresh the price, once a
  * second at most. Only that, and a record's first hit, write anything. */
-struct entry *memory_get(struct memory *memory, struct key key, enum memory_order order, int64_t now,
+struct entry *memory_get(struct memory *memory, struct key key, enum held_prices held, int64_t now,
                          bool *due);
 
 /* Makes memory_get() of many keys faster. Call it for all with `step` 0, and then for all with 1. */
