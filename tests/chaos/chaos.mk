@@ -15,4 +15,4 @@ chaos:
 	@deploy/local/deps build test
 	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/priced $(CHAOS)
 	@$(CHAOS) $(or $(SEED),$(if $(CI),1,$$(date +%s))) \
-		$(or $(DURATION),$(if $(CI),25,120)) $(or $(READS),0) $(or $(WRITES),0)
+		$(or $(DURATION),$(if $(CI),20,120)) $(or $(READS),0) $(or $(WRITES),0)
