@@ -174,7 +174,10 @@ int main(int argc, char **argv) {
     size_t least_writes = strtoul(argv[4], NULL, 10);
     printf("seed %u\n", seed);
 
-    struct stack s = stack_start_on(db_private(NULL), cache_start(NULL), INSTANCES, LIST(WITH_ADMIN));
+    // One instance does not preload, so that it depends on Redis and on misses.
+    struct stack s =
+        stack_start_on(db_private(NULL), cache_start(NULL), INSTANCES - 1, LIST(WITH_ADMIN, WITH_PRELOAD));
+    s.c = instance_start(s.db, s.cache, LIST(WITH_ADMIN));
     list_set(s.a, "default", "'prior_price_days':30");
     list_set(s.a, FALLING_BACK, "'currency':'CNY','fallback':'default'");
     g_autoptr(GString) diary = g_string_new(NULL);

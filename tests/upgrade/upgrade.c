@@ -119,7 +119,7 @@ static void expect_no_write_behind_the_back_of_the_release(const char *binary) {
     eventually(db_number(s.db, "SELECT COUNT(*) FROM price_instances") == 1);
     instance_stop(old[0]);
 
-    s.a = instance_start(s.db, s.cache, NULL);
+    s.a = instance_start(s.db, s.cache, LIST(WITH_PRELOAD));
     lose_redis(s.a);
     expect_write_refused(s, "an earlier release");
     expect_price(price_get(old[1], "42"), "100.00");
@@ -160,7 +160,7 @@ int main(int argc, char **argv) {
     serve_from(shop, 2, NULL);
     int64_t began = now_ms();
     run_half_of_the_migration(db);
-    struct instance *added = instance_start(db, cache, LIST(WITH_ADMIN));
+    struct instance *added = instance_start(db, cache, LIST(WITH_ADMIN, WITH_PRELOAD));
     int64_t migration_ms = now_ms() - began;
     serve_from(shop, 2, added);
     expect_new_features(added, false);
