@@ -19,8 +19,8 @@ static void check_edit(const cJSON *root) {
         must(!product_id_fault(key_id(edit.key), strlen(key_id(edit.key))));
         edit_decide(&edit, &PRICE_ABSENT, 0, request_texts(&request));
         struct price_plan plan;
-        must(edit_rejects(&edit) ||
-             (money_fits(edit.after.regular, edit.after.currency) && price_plan_parse(edit.after.plan, &plan)));
+        must(edit_rejects(&edit) || (money_fits(edit.after.regular, edit.after.currency) &&
+                                     price_plan_parse(edit.after.plan, &plan)));
     } else {
         must(g_utf8_validate(faults.items->str, -1, NULL));
         g_string_free(faults.items, TRUE);
