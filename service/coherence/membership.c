@@ -61,9 +61,9 @@ void membership_mark_lapsed(struct membership *membership) {
             LOG(LOG_INFO, "an instance stopped beating", "instance", instance->name);
     }
     bool deleted = false;
-    g_autoptr(GArray) replaced = roster_list(roster, ROSTER_REPLACED);
-    for (unsigned i = 0; i < replaced->len; i++)
-        deleted |= instances_remove(membership->db, &g_array_index(replaced, struct instance, i)) == DB_OK;
+    g_autoptr(GArray) gone = roster_list(roster, ROSTER_GONE);
+    for (unsigned i = 0; i < gone->len; i++)
+        deleted |= instances_remove(membership->db, &g_array_index(gone, struct instance, i)) == DB_OK;
     bool clean_up_due = self->heartbeats % HEARTBEATS_PER_CLEAN_UP == 1;
     if (roster_has(roster, clean_up_due ? ROSTER_LAPSED : ROSTER_BLOCKING_WRITES))
         deleted |= instances_lapse(membership->db, NULL, self) == DB_OK;

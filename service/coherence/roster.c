@@ -208,8 +208,9 @@ static bool is_wanted(const struct roster *roster, const struct member *member, 
     case ROSTER_NEEDING_REDIS:
         return member->instance.id != roster->self.id &&
                (lease_ms == 0 || member->instance.format < STORED_FORMAT);
-    case ROSTER_REPLACED:
-        return lease_ms == 0 && is_predecessor(roster, member);
+    case ROSTER_GONE: /* MySQL's time of day will not do, since it can jump. */
+        return lease_ms == 0 && (is_predecessor(roster, member) ||
+                                 clock_ms() - member->heartbeat_seen_at > member->instance.fallback_ms);
     case ROSTER_EXPIRED:
         return lease_ms > 0 && clock_ms() - member->heartbeat_seen_at > lease_ms;
     case ROSTER_LAPSED:

@@ -40,7 +40,7 @@ enum roster_filter {
     ROSTER_OLDER,   /* it does not understand STORED_FORMAT */
     ROSTER_BLOCKING_WRITES, /* lapsed, and it uses another Redis */
     ROSTER_NEEDING_REDIS, /* another instance that is lapsed or older, so a write needs its delete in Redis */
-    ROSTER_REPLACED,      /* lapsed, and this instance has taken its address since, so it is dead */
+    ROSTER_GONE, /* lapsed, and this instance has taken its address, or has watched its `fallback_ms` pass */
 };
 
 bool roster_has(struct roster *roster, enum roster_filter filter);

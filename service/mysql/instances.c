@@ -79,10 +79,9 @@ enum db_result instances_lapse(struct db *db, const struct instance *expired, co
             expired->id, expired->heartbeats);
     g_string_append_printf(
         sql,
-        "DELETE FROM price_instances WHERE lapsed AND id <> %" PRIu64
-        " AND (seen_at_ms + fallback_ms < " NOW_MS " OR (epoch <> %" PRIu64
+        "DELETE FROM price_instances WHERE lapsed AND id <> %" PRIu64 " AND epoch <> %" PRIu64
         " AND seen_at_ms < (SELECT UNIX_TIMESTAMP(create_time) * 1000 FROM information_schema.tables "
-        "WHERE table_schema = DATABASE() AND table_name = 'price_instances')));COMMIT",
+        "WHERE table_schema = DATABASE() AND table_name = 'price_instances');COMMIT",
         self->id, self->epoch);
     return db_query(db, sql->str, NULL, NULL);
 }

@@ -50,7 +50,7 @@ G_GNUC_WARN_UNUSED_RESULT enum db_result instances_count_beating(struct db *db, 
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_remove(struct db *db, const struct instance *instance);
 
 /* Marks the row of `expired` as lapsed, unless that is NULL or has had a heartbeat since. Then deletes the
- * lapsed rows of instances that cannot be serving any more. */
+ * lapsed rows that a restore has brought. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result instances_lapse(struct db *db, const struct instance *expired,
                                                          const struct instance *self);
 

@@ -17,8 +17,10 @@ static inline void await_need_for_redis(struct instance *instance, bool needed) 
 static inline void add_lapsed_row(struct db *db, struct instance *instance) {
     db_query(
         db,
-        "INSERT INTO price_instances (id, name, beat, lease_ms, epoch, applied, lapsed, seen_at_ms, format) "
-        "VALUES (1, 'crashed', 1, 2000, 0, 0, TRUE, 1 << 60, 2)");
+        "INSERT INTO price_instances (id, name, beat, lease_ms, epoch, applied, lapsed, seen_at_ms, format, "
+        "fallback_ms, redis_address, redis_servers) SELECT 1, 'crashed', 1, 2000, 0, 0, TRUE, 1 << 60, 2, "
+        "fallback_ms, redis_address, redis_servers FROM price_instances WHERE name LIKE '%%:%d'",
+        instance->port);
     stage_await_heartbeat(instance);
 }
 

@@ -49,7 +49,15 @@ TEST(or_until_an_operator_says_that_it_is_gone) {
 
 TEST(or_until_the_time_that_its_row_states_has_passed) {
     struct stack s = start_after_a_crash();
-    db_query(s.db, "UPDATE price_instances SET seen_at_ms = seen_at_ms - fallback_ms WHERE lapsed");
-    instance_restart(s.a); // which cleans up at once
+    db_query(s.db, "UPDATE price_instances SET fallback_ms = 1000 WHERE lapsed");
+    instance_restart(s.a); // which reads that anew
     expect_writes(s);
+}
+
+TEST(but_not_because_the_clock_of_mysql_has_jumped) {
+    struct stack s = start_after_a_crash();
+    db_query(s.db, "UPDATE price_instances SET seen_at_ms = seen_at_ms - 2 * fallback_ms WHERE lapsed");
+    instance_restart(s.a); // which cleans up at once
+    stage_await_heartbeat(s.a);
+    expect_write_refused(s, name_of(s.b));
 }
