@@ -109,7 +109,8 @@ static struct record *pack(const struct memory *memory, struct record_buffer *bu
     return record;
 }
 
-static struct entry *unpack(const struct memory *memory, const struct record *record, struct key key) {
+static struct entry *unpack(const struct memory *memory, const struct record *record, struct key key,
+                            struct entry_room *room) {
     bool has_plan = record->words > words_for(key.length);
     const char *quote = record->text + key.length;
     struct price price = {.currency =
@@ -118,7 +119,7 @@ static struct entry *unpack(const struct memory *memory, const struct record *re
                           .plan = has_plan ? quote + sizeof(struct quote) : "",
                           .version = record->version,
                           .updated_at = record->updated_at};
-    return entry_new_quoted(key, &price, quote, memory->epoch, record->version);
+    return entry_new_in(room, key, &price, quote, memory->epoch, record->version);
 }
 
 static uint32_t ticks(int64_t time) {
@@ -155,8 +156,8 @@ static void note_hit(struct memory *memory, struct shard *shard, struct key key,
     pthread_mutex_unlock(&shard->mutex);
 }
 
-struct entry *memory_get(struct memory *memory, struct key key, enum held_prices held, int64_t now,
-                         bool *due) {
+struct entry *memory_get(struct memory *memory, struct key key, enum held_prices held, int64_t now, bool *due,
+                         struct entry_room *room) {
     struct shard *shard = shard_of(memory, key.hash);
     struct record_buffer copy;
     if (!shard || !shard_read(shard, key, &copy))
@@ -166,7 +167,7 @@ struct entry *memory_get(struct memory *memory, struct key key, enum held_prices
     due = found && is_due(memory, record->status, now) ? due : NULL;
     if (due || !record->status.used)
         note_hit(memory, shard, key, now, due);
-    return found ? unpack(memory, record, key) : NULL;
+    return found ? unpack(memory, record, key, room) : NULL;
 }
 
 void memory_prefetch(const struct memory *memory, uint64_t hash, int step) {
@@ -183,7 +184,7 @@ struct entry *memory_peek(struct memory *memory, struct key key, int64_t *true_a
         return NULL;
     const struct record *record = record_in(&copy);
     *true_at = is_current(record) ? MEMORY_CURRENT : (int64_t)record->status.time * TICK_MS;
-    return unpack(memory, record, key);
+    return unpack(memory, record, key, NULL);
 }
 
 void memory_sample(struct memory *memory, size_t most, GPtrArray *names) {

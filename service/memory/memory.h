@@ -20,9 +20,9 @@ void memory_free(struct memory *memory);
 enum held_prices { MEMORY_RELEASED, MEMORY_HELD_TOO };
 
 /* The current copy, or NULL. Unless `due` is NULL, it is set when the caller is to refresh the price, once a
- * second at most. Only that, and a record's first hit, write anything. */
-struct entry *memory_get(struct memory *memory, struct key key, enum held_prices held, int64_t now,
-                         bool *due);
+ * second at most. Only that, and a record's first hit, write anything. `room` may be NULL. */
+struct entry *memory_get(struct memory *memory, struct key key, enum held_prices held, int64_t now, bool *due,
+                         struct entry_room *room);
 
 /* Makes memory_get() of many keys faster. Call it for all with `step` 0, and then for all with 1. */
 void memory_prefetch(const struct memory *memory, uint64_t hash, int step);

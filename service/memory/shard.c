@@ -28,9 +28,9 @@ static uint32_t most_slots(const struct shard *shard) {
 void shard_init(struct shard *shard, void *space, size_t bytes) {
     /* Beside each word of the arena, the largest index takes a byte, and the ghosts a quarter of one. */
     uint32_t capacity = (uint32_t)((bytes - CACHE_LINE) * 4 / (4 * WORD + 4 + 1));
-    *shard = (struct shard){.arena = space, .capacity = capacity, .slot_count = FIRST_SLOTS};
-    shard->slots = (void *)(shard->arena + capacity);
+    *shard = (struct shard){.slots = space, .capacity = capacity, .slot_count = FIRST_SLOTS};
     shard->ghosts = (void *)(shard->slots + most_slots(shard));
+    shard->arena = (uint64_t *)space + bytes / WORD - capacity;
     pthread_mutex_init(&shard->mutex, NULL);
     metric_add(METRIC_MEMORY_BYTES, FIRST_SLOTS * sizeof(uint32_t));
 }

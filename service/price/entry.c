@@ -4,26 +4,27 @@
 
 #include <string.h>
 
-struct entry *entry_new_quoted(struct key key, const struct price *price, const void *quote, uint64_t epoch,
-                               uint64_t stamp) {
+struct entry *entry_new_in(struct entry_room *room, struct key key, const struct price *price,
+                           const void *quote, uint64_t epoch, uint64_t stamp) {
     size_t quote_size = *price->plan ? sizeof(struct quote) : 0;
-    size_t plan_size = strlen(price->plan) + 1;
+    size_t plan_size = quote_size ? strlen(price->plan) + 1 : 0;
     size_t size = sizeof(struct entry) + quote_size + key.length + 1 + plan_size;
-    struct entry *entry = g_malloc(size);
+    bool fits = room && size <= sizeof *room;
+    struct entry *entry = fits ? (struct entry *)room : g_malloc(size);
     *entry = (struct entry){
-        .references = 1, .size = (uint32_t)size, .epoch = epoch, .stamp = stamp, .price = *price};
+        .references = !fits, .size = (uint32_t)size, .epoch = epoch, .stamp = stamp, .price = *price};
     if (quote_size)
         memcpy(entry->quote, quote, sizeof(struct quote));
     char *texts = (char *)entry->quote + quote_size;
     entry->key = key_copy_to(key, texts);
-    entry->price.plan = memcpy(texts + key.length + 1, price->plan, plan_size);
+    entry->price.plan = plan_size ? memcpy(texts + key.length + 1, price->plan, plan_size) : "";
     return entry;
 }
 
 struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
                         int64_t renew_at) {
     struct quote quote = price_quote(price, price->updated_at);
-    struct entry *entry = entry_new_quoted(key, price, &quote, epoch, stamp);
+    struct entry *entry = entry_new_in(NULL, key, price, &quote, epoch, stamp);
     entry->renew_at = renew_at;
     return entry;
 }
@@ -34,13 +35,20 @@ struct quote entry_quote(const struct entry *entry, int64_t now) {
     return holds ? *entry->quote : price_quote(&entry->price, now);
 }
 
+static bool is_in_room(struct entry *entry) {
+    return atomic_load_explicit(&entry->references, memory_order_relaxed) == 0;
+}
+
 struct entry *entry_ref(struct entry *entry) {
+    if (is_in_room(entry))
+        return entry_new_in(NULL, entry->key, &entry->price, entry->quote, entry->epoch, entry->stamp);
     atomic_fetch_add_explicit(&entry->references, 1, memory_order_relaxed);
     return entry;
 }
 
 void entry_unref(struct entry *entry) {
-    if (entry && atomic_fetch_sub_explicit(&entry->references, 1, memory_order_acq_rel) == 1)
+    if (entry && !is_in_room(entry) &&
+        atomic_fetch_sub_explicit(&entry->references, 1, memory_order_acq_rel) == 1)
         g_free(entry);
 }
 

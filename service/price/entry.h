@@ -6,8 +6,8 @@
 
 #include <stdatomic.h>
 
-struct entry {
-    atomic_uint references;
+struct __attribute__((may_alias)) entry {
+    atomic_uint references; /* 0 if it lies in an entry_room */
     uint32_t size;
     uint64_t epoch;   /* 0 if it was read from a MySQL server whose epoch is not confirmed yet */
     uint64_t stamp;   /* the copy was current at this revision of the change log */
@@ -40,11 +40,17 @@ static inline bool entry_passes(const struct entry *entry, struct floor floor) {
 struct entry *entry_new(struct key key, const struct price *price, uint64_t epoch, uint64_t stamp,
                         int64_t renew_at);
 
-/* The same for a caller that has the quote, which need not be aligned, and is read only if there is a plan.
- */
-struct entry *entry_new_quoted(struct key key, const struct price *price, const void *quote, uint64_t epoch,
-                               uint64_t stamp);
+/* Saves a hit an allocation. An entry here lasts as long as the room does. */
+struct entry_room {
+    _Alignas(struct entry) char bytes[448];
+};
 
+/* As entry_new(), but in `room` if that is given and large enough. `quote` need not be aligned, and is read
+ * only if there is a plan. */
+struct entry *entry_new_in(struct entry_room *room, struct key key, const struct price *price,
+                           const void *quote, uint64_t epoch, uint64_t stamp);
+
+/* For an entry in a room, this makes a copy. */
 struct entry *entry_ref(struct entry *entry);
 
 /* As price_quote(), but faster. */

@@ -30,7 +30,7 @@ static void on_listed(struct db_call *call) {
 /* Looking counts as a use, which also keeps the entry from being evicted. */
 static void keep_loaded(const struct read_path *path, struct key key, int64_t now) {
     bool due = false;
-    struct entry *entry = memory_get(path->memory, key, MEMORY_HELD_TOO, now, &due);
+    struct entry *entry = memory_get(path->memory, key, MEMORY_HELD_TOO, now, &due, NULL);
     if (!entry || due)
         rebuilder_refresh(path->rebuilder, key);
     entry_unref(entry);

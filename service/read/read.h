@@ -29,6 +29,7 @@ struct read_item {
     GList link;
     struct step step;
     char key_text[KEY_SIZE]; /* for a fallback's key */
+    struct entry_room room;
 };
 
 /* Whether it still needs a copy. */

@@ -119,10 +119,10 @@ static void look_in_memory(struct read_item *item, int64_t now) {
     bool due = false;
     item->source = SOURCE_MEMORY;
     if (read->view.leased)
-        item->entry =
-            memory_get(path->memory, item->key, MEMORY_RELEASED, now, may_refresh(reader, now) ? &due : NULL);
+        item->entry = memory_get(path->memory, item->key, MEMORY_RELEASED, now,
+                                 may_refresh(reader, now) ? &due : NULL, &item->room);
     else if (read->memory_is_current) /* Without MySQL nothing is released, and promise 2 does not apply. */
-        item->entry = memory_get(path->memory, item->key, MEMORY_HELD_TOO, now, NULL);
+        item->entry = memory_get(path->memory, item->key, MEMORY_HELD_TOO, now, NULL, &item->room);
     reader->refreshes_left -= due;
     if (!item->entry && read->max_stale_ms > 0) {
         item->entry = find_stale_copy(item, now);

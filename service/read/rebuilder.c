@@ -188,7 +188,7 @@ static void wait_for_lock(struct rebuild *rebuild, bool for_writer) {
 
 static bool is_in_memory(const struct rebuild *rebuild) {
     struct entry *entry =
-        memory_get(rebuild->rebuilder->path->memory, rebuild->key, MEMORY_RELEASED, 0, NULL);
+        memory_get(rebuild->rebuilder->path->memory, rebuild->key, MEMORY_RELEASED, 0, NULL, NULL);
     bool found = entry != NULL;
     entry_unref(entry);
     return found;
@@ -274,7 +274,7 @@ static void join_or_begin(struct rebuilder *rebuilder, struct read_item *item) {
     if (!rebuild) {
         /* A rebuild may have ended while this request was asking Redis. */
         struct entry *entry = shares && !read->skip_memory
-                                  ? memory_get(path->memory, item->key, MEMORY_RELEASED, 0, NULL)
+                                  ? memory_get(path->memory, item->key, MEMORY_RELEASED, 0, NULL, NULL)
                                   : NULL;
         if (entry) {
             finish_item(item, entry, SOURCE_MEMORY, READ_OK);

@@ -70,7 +70,7 @@ static uint64_t version_of(struct entry *entry) {
 }
 
 static uint64_t get(struct memory *memory, int id) {
-    return version_of(memory_get(memory, KEY(id), MEMORY_RELEASED, 0, NULL));
+    return version_of(memory_get(memory, KEY(id), MEMORY_RELEASED, 0, NULL, NULL));
 }
 
 // As the read path does it. True for a hit.
@@ -139,7 +139,7 @@ TEST(a_price_from_a_change_or_a_preload_is_held_until_it_is_released) {
     preload(memory, 2, 12, 12);
     apply(memory, 3, 13);
     assert_int_equal(get(memory, 1) + get(memory, 2), 0);
-    assert_int_equal(version_of(memory_get(memory, KEY(1), MEMORY_HELD_TOO, 0, NULL)), 11);
+    assert_int_equal(version_of(memory_get(memory, KEY(1), MEMORY_HELD_TOO, 0, NULL, NULL)), 11);
     memory_release(memory, 11);
     assert_int_equal(get(memory, 1), 11);
     assert_int_equal(get(memory, 2), 0);
@@ -208,13 +208,13 @@ TEST(the_longest_key_and_plan_come_back_whole) {
     price.plan = fmt("%04096d", 3);
     assert_int_equal(memory_preload(memory, key, &price, (struct floor){EPOCH, 1}), PRELOAD_DONE);
     struct entry *entry =
-        scope_own(memory_get(memory, key, MEMORY_HELD_TOO, 0, NULL), (GDestroyNotify)entry_unref);
+        scope_own(memory_get(memory, key, MEMORY_HELD_TOO, 0, NULL, NULL), (GDestroyNotify)entry_unref);
     expect_text(entry->price.plan, price.plan);
 }
 
 static bool is_due(struct memory *memory, int64_t now) {
     bool due = false;
-    entry_unref(memory_get(memory, KEY(1), MEMORY_RELEASED, now, &due));
+    entry_unref(memory_get(memory, KEY(1), MEMORY_RELEASED, now, &due, NULL));
     return due;
 }
 
