@@ -105,6 +105,24 @@ TEST(a_page_that_was_read_before_a_write_does_not_put_the_old_price_back) {
     expect_status(price_get(b, "deleted"), 404);
 }
 
+// About eight of these products share a floor with one that is written, and as many do afterwards.
+TEST(writes_to_another_list_keep_no_price_out_of_memory_and_void_none) {
+    enum { COUNT = 3000 };
+    struct stack s = stack_start(1, LIST("PRICED_LISTS=other:CNY"));
+    catalogue_fill(s.a, "", COUNT, "10");
+    struct instance *b = instance_new(s.db, s.cache, LIST(WITH_PRELOAD));
+    struct tap *page = proxy_hold_reply(b->mysql, PAGE);
+    instance_launch(b);
+    tap_wait(page, 1);
+    instance_wait_ready(b);
+    catalogue_fill(s.a, "?list=other", COUNT, "1");
+    tap_release(page);
+    instance_wait_metric(b, PRELOADS, 1);
+    catalogue_fill(s.a, "?list=other", COUNT, "2");
+    await_release(s.db, b);
+    expect_all_in_memory(b, COUNT, "10.00");
+}
+
 TEST(a_load_that_was_read_before_a_write_does_not_get_into_memory) {
     struct stack s = stack_start(2, NULL);
     price_set(s.b, "42", "100");
@@ -117,22 +135,20 @@ TEST(a_load_that_was_read_before_a_write_does_not_get_into_memory) {
     expect_price(price_get(s.a, "42"), "10.00");
 }
 
-// A new price must not be a hit while `behind` serves the old one. If its lease ends first, it serves none.
-static void expect_not_early(const struct instance *instance, const struct instance *behind) {
+// A new price must not be a hit while `behind` serves the old one. On a slow machine it may lapse first.
+static void expect_not_early(const struct instance *instance, const struct instance *behind,
+                             double revision) {
     struct reply *reply = price_get(instance, "42");
     bool is_new_hit =
         g_str_equal(reply_source(reply), "memory") && g_str_equal(reply_text(reply, "/price"), "10.00");
-    expect(!is_new_hit || instance_metric(behind, "priced_lease_valid") == 0);
+    expect(!is_new_hit || instance_metric(behind, "priced_lease_valid") == 0 ||
+           instance_metric(behind, "priced_revision") >= revision);
 }
 
 TEST(a_new_price_is_no_hit_until_every_instance_has_applied_it) {
     struct stack s = stack_start(3, LIST(WITH_PRELOAD));
     price_set(s.a, "42", "100");
     struct instance *late = instance_new(s.db, s.cache, LIST(WITH_PRELOAD));
-    struct tap *page = proxy_hold_request(late->mysql, PAGE);
-    instance_launch(late);
-    tap_wait(page, 1);
-    instance_wait_ready(late);
 
     struct tap *follow = proxy_hold_request(s.c->mysql, FOLLOW);
     tap_wait(follow, 1);
@@ -140,12 +156,12 @@ TEST(a_new_price_is_no_hit_until_every_instance_has_applied_it) {
     struct call *write = price_put_begin(s.a, "42", "10");
     instance_wait_metric(s.a, "priced_revision", revision);
     instance_wait_metric(s.b, "priced_revision", revision);
-    tap_release(page);
+    instance_restart(late); // It gets the price by its preload, and the others by the change.
     instance_wait_metric(late, PRELOADS, 1);
     for (int i = 0; i < 2; i++) { // Each read waits for the lock, so heartbeats come in between.
-        expect_not_early(s.a, s.c);
-        expect_not_early(s.b, s.c);
-        expect_not_early(late, s.c);
+        expect_not_early(late, s.c, revision);
+        expect_not_early(s.a, s.c, revision);
+        expect_not_early(s.b, s.c, revision);
     }
     tap_release(follow);
     expect_success(call_finish(write));

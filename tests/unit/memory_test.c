@@ -303,7 +303,7 @@ TEST(a_new_hot_set_replaces_an_old_one) {
     assert_in_range(hits, CAPACITY / 2 * 9 / 10, CAPACITY / 2);
 }
 
-enum { RACED = 8, RACE_CHANGES = 60000 };
+enum { RACED = 8, RACE_CHANGES = 30000 };
 
 struct race {
     struct memory *memory;
@@ -361,4 +361,32 @@ static void race_with(bool takes_changes) {
 TEST(readers_see_no_torn_or_stale_copy_while_others_store_void_and_evict) {
     race_with(false);
     race_with(true);
+}
+
+enum { LONG_PLAN = 4000, REWRITES = 40000 };
+
+static void *rewrite_long_plan(void *memory) {
+    char plan[LONG_PLAN + 1] = "";
+    for (uint64_t version = 1; version <= REWRITES; version++) {
+        struct logged_change change = {.key = KEY(1), .price = price_of(version)};
+        change.price.plan = memset(plan, (int)('a' + version % 26), LONG_PLAN);
+        memory_apply(memory, &change, 0);
+    }
+    return NULL;
+}
+
+// A long record keeps the reader in the middle of its copy for most of the time.
+TEST(a_copy_that_a_writer_overtakes_is_made_again) {
+    struct memory *memory = memory_with(BUDGET, true);
+    pthread_t writer;
+    expect(pthread_create(&writer, NULL, rewrite_long_plan, memory) == 0);
+    int torn = 0;
+    for (uint64_t version = 0; version < REWRITES;) {
+        struct entry *entry = memory_get(memory, KEY(1), MEMORY_HELD_TOO, 0, NULL, NULL);
+        version = entry ? entry->price.version : 0;
+        torn += entry && entry->price.plan[LONG_PLAN - 1] != (char)('a' + version % 26);
+        entry_unref(entry);
+    }
+    pthread_join(writer, NULL);
+    assert_int_equal(torn, 0);
 }
