@@ -29,6 +29,12 @@ struct entry *entry_new(struct key key, const struct price *price, uint64_t epoc
     return entry;
 }
 
+bool entry_equal(const struct entry *a, const struct entry *b) {
+    return a->size == b->size && !*a->price.plan == !*b->price.plan && a->key.length == b->key.length &&
+           a->price.currency == b->price.currency && a->price.regular == b->price.regular &&
+           memcmp(a->key.text, b->key.text, a->size - (size_t)(a->key.text - (const char *)a)) == 0;
+}
+
 /* A boundary is soon logged, and the entry replaced. So the stored quote nearly always holds. */
 struct quote entry_quote(const struct entry *entry, int64_t now) {
     bool holds = *entry->price.plan && now >= entry->quote->from && now < entry->quote->until;

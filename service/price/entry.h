@@ -53,6 +53,9 @@ struct entry *entry_new_in(struct entry_room *room, struct key key, const struct
 /* For an entry in a room, this makes a copy. */
 struct entry *entry_ref(struct entry *entry);
 
+/* Whether the keys, the amounts and the plans are the same. */
+bool entry_equal(const struct entry *a, const struct entry *b);
+
 /* As price_quote(), but faster. */
 struct quote entry_quote(const struct entry *entry, int64_t now);
 

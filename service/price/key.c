@@ -30,12 +30,16 @@ const char *product_id_fault(const char *id, size_t length) {
     if (length > PRODUCT_ID_MAX)
         return "has at most 128 bytes";
     const unsigned char *bytes = (const unsigned char *)id;
+    bool is_ascii = true;
     for (size_t i = 0; i < length; i++) {
+        if (bytes[i] >= ' ' && bytes[i] < 0x7F)
+            continue;
+        is_ascii = false;
         bool c1_control = i > 0 && bytes[i - 1] == 0xC2 && bytes[i] >= 0x80 && bytes[i] < 0xA0;
         if (bytes[i] < ' ' || bytes[i] == 0x7F || c1_control)
             return "must not contain control characters";
     }
-    return g_utf8_validate_len(id, length, NULL) ? NULL : "must be valid UTF-8";
+    return is_ascii || g_utf8_validate_len(id, length, NULL) ? NULL : "must be valid UTF-8";
 }
 
 static struct key join(char *storage, const char *list, size_t list_length, const char *id,

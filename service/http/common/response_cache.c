@@ -49,13 +49,11 @@ static struct answer *answer_new(struct entry *entry, int64_t now, GString *scra
  * MySQL was restored and no instance has noticed yet. */
 static bool answer_fits(const struct answer *answer, const struct entry *entry, int64_t now) {
     const struct entry *own = answer->entry;
-    return now >= answer->from && now < answer->until &&
-           (own == entry ||
-            (own->price.version == entry->price.version && own->epoch == entry->epoch &&
-             strcmp(own->key.text, entry->key.text) == 0 && price_equal(&own->price, &entry->price)));
+    return now >= answer->from && now < answer->until && own->price.version == entry->price.version &&
+           own->epoch == entry->epoch && entry_equal(own, entry);
 }
 
-/* The entry counts too, since an answer keeps it after the memory tier has evicted it. */
+/* The entry counts too, since an answer has its own copy. */
 static size_t answer_bytes(const struct answer *answer) {
     return sizeof *answer + answer->entry->size + 2 * answer->length + RESPONSE_BYTES;
 }
@@ -72,7 +70,7 @@ static void empty_slot(struct response_cache *cache, struct slot *slot) {
 struct answer *response_cache_find(struct response_cache *cache, struct entry *entry, int64_t wall_now) {
     if (cache->slot_count == 0)
         return NULL;
-    struct slot *slot = &cache->slots[entry->key.hash % cache->slot_count];
+    struct slot *slot = &cache->slots[(entry->key.hash >> 32) * cache->slot_count >> 32];
     bool asked_twice = slot->last_asked == entry->key.hash;
     slot->last_asked = entry->key.hash;
     if (slot->cached_for == entry->key.hash && slot->answer && answer_fits(slot->answer, entry, wall_now))
