@@ -46,7 +46,8 @@ static inline struct record *record_in(struct record_buffer *buffer) {
     return (struct record *)buffer->words;
 }
 
-struct shard {
+/* What readers load has a cache line of its own. */
+struct shard { // NOLINT(clang-analyzer-optin.performance.Padding)
     _Alignas(CACHE_LINE) atomic_uint sequence; /* odd while a writer is at work */
     atomic_uint slot_count;
     uint32_t capacity; /* of the arena. This and the other sizes are in words */

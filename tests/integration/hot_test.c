@@ -66,6 +66,9 @@ TEST(hot_prices_return_to_a_flushed_redis_and_outlive_mysql) {
     cache_command(s.cache, "FLUSHALL");
     eventually((price_get(s.a, "hot"), cache_entry(s.cache, "hot") != NULL));
     expect_text(cache_entry(s.cache, "once"), NULL);
+    const char *beats = "priced_beats_total{result=\"ok\"}"; // A heartbeat has to see the flushed Redis.
+    double before = instance_metric(s.a, beats);
+    instance_wait_metric(s.a, beats, before + 3);
 
     proxy_set(s.a->mysql, PROXY_REFUSE);
     eventually(instance_metric(s.a, "priced_lease_valid") == 0);
