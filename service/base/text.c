@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <string.h>
-#include <time.h>
 
 void text_append_padded(GString *out, uint64_t number, unsigned width) {
     char digits[20];
@@ -10,40 +9,52 @@ void text_append_padded(GString *out, uint64_t number, unsigned width) {
         *--first = (char)('0' + number % 10);
         number /= 10;
     } while (number > 0 || first > digits + sizeof digits - width);
-    g_string_append_len(out, first, digits + sizeof digits - first);
+    text_append(out, first, (size_t)(digits + sizeof digits - first));
 }
 
 void text_append_number(GString *out, uint64_t number) {
     text_append_padded(out, number, 1);
 }
 
+static void put_two_digits(char *at, unsigned number) {
+    at[0] = (char)('0' + number / 10 % 10);
+    at[1] = (char)('0' + number % 10);
+}
+
+/* gmtime_r() takes a lock that all threads share, and GDate does not. */
 void text_append_time(GString *out, int64_t unix_ms) {
-    time_t seconds = unix_ms / 1000;
-    struct tm utc = {0};
-    gmtime_r(&seconds, &utc);
-    const struct {
-        int value;
-        unsigned width;
-        char after;
-    } parts[] = {{utc.tm_year + 1900, 4, '-'},   {utc.tm_mon + 1, 2, '-'}, {utc.tm_mday, 2, 'T'},
-                 {utc.tm_hour, 2, ':'},          {utc.tm_min, 2, ':'},     {utc.tm_sec, 2, '.'},
-                 {(int)(unix_ms % 1000), 3, 'Z'}};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        text_append_padded(out, (uint64_t)parts[i].value, parts[i].width);
-        g_string_append_c(out, parts[i].after);
-    }
+    enum { DAY_MS = 86400000, JULIAN_1970 = 719163 };
+    GDate date;
+    g_date_clear(&date, 1);
+    g_date_set_julian(&date, (guint32)(JULIAN_1970 + MAX(unix_ms, 0) / DAY_MS));
+    unsigned year = g_date_get_year(&date);
+    unsigned ms = (unsigned)(MAX(unix_ms, 0) % DAY_MS);
+    char text[] = "0000-00-00T00:00:00.000Z";
+    put_two_digits(text, year / 100);
+    put_two_digits(text + 2, year);
+    put_two_digits(text + 5, g_date_get_month(&date));
+    put_two_digits(text + 8, g_date_get_day(&date));
+    put_two_digits(text + 11, ms / 3600000);
+    put_two_digits(text + 14, ms / 60000 % 60);
+    put_two_digits(text + 17, ms / 1000 % 60);
+    put_two_digits(text + 20, ms % 1000 / 10);
+    put_two_digits(text + 21, ms);
+    text_append(out, text, sizeof text - 1);
 }
 
 void text_append_json(GString *out, const char *text) {
     g_string_append_c(out, '"');
-    for (; *text; text++) {
-        if ((unsigned char)*text < ' ') {
+    for (;; text++) {
+        const char *start = text;
+        while ((unsigned char)*text >= ' ' && *text != '"' && *text != '\\')
+            text++;
+        text_append(out, start, (size_t)(text - start));
+        if (!*text)
+            break;
+        if ((unsigned char)*text < ' ')
             g_string_append_printf(out, "\\u%04x", (unsigned)*text);
-            continue;
-        }
-        if (*text == '"' || *text == '\\')
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, *text);
+        else
+            g_string_append_c(g_string_append_c(out, '\\'), *text);
     }
     g_string_append_c(out, '"');
 }

@@ -4,8 +4,18 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
-#define TEXT_APPEND(out, literal) g_string_append_len(out, "" literal, sizeof(literal) - 1)
+/* As g_string_append_len(), whose call costs more than a short copy before GLib 2.76. */
+static inline GString *text_append(GString *out, const char *text, size_t length) {
+    if (out->len + length >= out->allocated_len)
+        return g_string_append_len(out, text, (gssize)length);
+    *(char *)mempcpy(out->str + out->len, text, length) = '\0';
+    out->len += length;
+    return out;
+}
+
+#define TEXT_APPEND(out, literal) text_append(out, "" literal, sizeof(literal) - 1)
 
 void text_append_number(GString *out, uint64_t number);
 void text_append_padded(GString *out, uint64_t number, unsigned width);

@@ -6,7 +6,7 @@ void key_append_json(GString *out, struct key key) {
     TEXT_APPEND(out, "\"product_id\":");
     text_append_json(out, key_id(key));
     TEXT_APPEND(out, ",\"list\":\"");
-    g_string_append_len(out, key.text, key.list_length);
+    text_append(out, key.text, key.list_length);
     g_string_append_c(out, '"');
 }
 
