@@ -10,7 +10,7 @@ static void check_numbers(const cJSON *value) {
 }
 
 static void check_edit(const cJSON *root) {
-    struct price_list list = {"default", currency_find("CNY", 3)};
+    struct price_list list = {.name = "default", .currency = currency_find("CNY", 3)};
     struct request request = {.list = &list};
     struct faults faults = {0};
     struct edit edit;
