@@ -28,7 +28,8 @@ static uint32_t most_slots(const struct shard *shard) {
 void shard_init(struct shard *shard, void *space, size_t bytes) {
     /* Beside each word of the arena, the largest index takes a byte, and the ghosts a quarter of one. */
     uint32_t capacity = (uint32_t)((bytes - CACHE_LINE) * 4 / (4 * WORD + 4 + 1));
-    *shard = (struct shard){.slots = space, .capacity = capacity, .slot_count = FIRST_SLOTS};
+    *shard = (struct shard){
+        .slots = space, .capacity = capacity, .slot_count = FIRST_SLOTS, .mean_words = HEADER_WORDS};
     shard->ghosts = (void *)(shard->slots + most_slots(shard));
     shard->arena = (uint64_t *)space + bytes / WORD - capacity;
     pthread_mutex_init(&shard->mutex, NULL);
@@ -117,10 +118,9 @@ void shard_prefetch_slot(const struct shard *shard, uint64_t hash) {
 void shard_prefetch_record(const struct shard *shard, uint64_t hash) {
     uint32_t slot_count = shard->slot_count;
     uint32_t place = probe(shard, hash, slot_count, &(uint32_t){first_slot(hash, slot_count)});
-    if (place) {
-        __builtin_prefetch(shard->arena + place - 1);
-        __builtin_prefetch(shard->arena + place - 1 + CACHE_LINE / WORD);
-    }
+    uint32_t end = place ? shard->mean_words + CACHE_LINE / WORD : 0;
+    for (uint32_t word = 0; word < end; word += CACHE_LINE / WORD)
+        __builtin_prefetch(shard->arena + place - 1 + word);
 }
 
 /* Writing. */
@@ -204,6 +204,7 @@ static void compact(struct shard *shard) {
         to += size;
     }
     shard->end = to;
+    shard->mean_words = to / MAX(shard->count, 1);
     shard->hand = hand < to ? hand : 0;
 }
 

@@ -47,10 +47,11 @@ static inline struct record *record_in(struct record_buffer *buffer) {
 }
 
 /* What readers load has a cache line of its own. */
-struct shard {                                 // NOLINT(clang-analyzer-optin.performance.Padding)
+struct shard {
     _Alignas(CACHE_LINE) atomic_uint sequence; /* odd while a writer is at work */
     atomic_uint slot_count;
-    uint32_t capacity; /* of the arena. This and the other sizes are in words */
+    atomic_uint mean_words; /* of a record at the last compaction, for prefetching */
+    uint32_t capacity;      /* of the arena. This and the other sizes are in words */
     uint64_t *arena;
     _Atomic uint32_t *slots;
 

@@ -10,11 +10,13 @@ enum {
     MEMORY_SHARE = 16, /* the caches get a sixteenth of the memory budget */
     MOST_MB_PER_WORKER = 16,
     TYPICAL_ANSWER_BYTES = 1024,
+    REPEATS_TO_REPLACE = 3,
     RESPONSE_BYTES = 700, /* what libmicrohttpd allocates for a response with four headers, beside the body */
 };
 
 struct slot {
     uint64_t last_asked, cached_for; /* keys' hashes */
+    unsigned repeats;                /* of `last_asked`, with no other key between */
     struct answer *answer;
 };
 
@@ -71,11 +73,12 @@ struct answer *response_cache_find(struct response_cache *cache, struct entry *e
     if (cache->slot_count == 0)
         return NULL;
     struct slot *slot = &cache->slots[(entry->key.hash >> 32) * cache->slot_count >> 32];
-    bool asked_twice = slot->last_asked == entry->key.hash;
+    slot->repeats = slot->last_asked == entry->key.hash ? slot->repeats + 1 : 0;
     slot->last_asked = entry->key.hash;
     if (slot->cached_for == entry->key.hash && slot->answer && answer_fits(slot->answer, entry, wall_now))
         return slot->answer;
-    if (!asked_twice)
+    /* Keys that are read equally often would otherwise keep pushing each other out. */
+    if (slot->repeats < (slot->answer && slot->cached_for != entry->key.hash ? REPEATS_TO_REPLACE : 1))
         return NULL;
     empty_slot(cache, slot);
     while (cache->used > cache->budget)
