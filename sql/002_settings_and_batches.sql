@@ -4,7 +4,7 @@
 --   address        a fingerprint of its host name and listening address, which a successor shares
 --   seen_at_ms     its last beat, by MySQL's clock
 --   fallback_ms    how long after that it may go on serving from Redis without a lease
---   lapsed         its lease has run out. The row stays until `fallback_ms` has passed too
+--   lapsed         its lease has run out. The row stays until an instance has watched `fallback_ms` pass too
 --   redis_address  a fingerprint of its Redis URL and prefix
 --   redis_servers  a fingerprint of the servers that those last led to
 --   format         the newest stored format that it understands

@@ -9,6 +9,7 @@ install: $(BUILD)/priced $(BUILD)/priced.1
 	install -D -m 644 -t '$(INSTALL_ROOT)/share/man/man1' $(BUILD)/priced.1
 	ln -sf priced.1 '$(INSTALL_ROOT)/share/man/man1/priced-local.1'
 	install -D -m 644 -t '$(INSTALL_ROOT)/share/doc/priced' $(wildcard docs/*.*)
+	install -D -m 644 -t '$(INSTALL_ROOT)/share/doc/priced/licenses' $(wildcard service/console/vendor/*.LICENSE)
 	install -D -m 644 -t '$(INSTALL_ROOT)/share/priced' deploy/install/priced.env \
 		$(wildcard sql/grants/* deploy/redis/*.conf) deploy/prometheus/alerts.yml deploy/grafana/priced.json
 	install -D -m 644 -t '$(INSTALL_ROOT)/share/priced/nginx' $(wildcard deploy/nginx/*)
