@@ -82,8 +82,8 @@ static enum exit_code check_and_write(const struct command *command, struct impo
     }
     if (exit_code == EXIT_CODE_OK && !import->options->dry_run)
         return write_batch(command, import);
-    if (import->result == IMPORT_REFUSED && import->plan.report->faults)
-        print_fault_count(import->plan.report);
+    if (import->result == IMPORT_REFUSED && import->input.report->faults)
+        print_fault_count(import->input.report);
     else if (import->result == IMPORT_GUARDED || import->result == IMPORT_CONFLICT)
         terminal_note("Nothing was imported.");
     summary_print(import, NULL, command->json);

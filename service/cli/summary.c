@@ -39,20 +39,20 @@ static void print_count(uint64_t count, const char *what) {
 
 static void print_counts(const struct import *import) {
     const struct import_tally *tally = &import->tally;
-    const struct plan *plan = &import->plan;
+    const struct input *input = &import->input;
     printf("%s: %" PRIu64 " created, %" PRIu64 " updated, %" PRIu64 " unchanged",
            import->preview ? "Dry run, nothing written" : "Imported", tally->created, tally->updated,
            tally->unchanged);
     if (import->options->delete_missing)
         printf(", %" PRIu64 " deleted", tally->deleted);
     print_count(import->kept, "missing but kept");
-    printf("; %" PRIu64 " row%s skipped for having no price", plan->without_price,
-           terminal_plural(plan->without_price));
-    print_count(plan->without_id, "for having no id");
-    print_count(plan->bad + import->refused, "for faults");
+    printf("; %" PRIu64 " row%s skipped for having no price", input->without_price,
+           terminal_plural(input->without_price));
+    print_count(input->without_id, "for having no id");
+    print_count(input->bad + import->refused, "for faults");
     print_count(import->conflicts, "for version conflicts");
     print_count(import->not_in_list, "by --update-only");
-    print_count(plan->filtered, "left out by --where");
+    print_count(input->filtered, "left out by --where");
     puts(".");
 }
 

@@ -60,16 +60,16 @@ static bool is_match(const struct product *product, const struct edit *edit) {
 }
 
 /* Has the product whose rows begin at `row` written only if it is still at `version`. */
-static void require_version(struct plan *plan, size_t row, uint64_t version) {
-    struct plan_row *rows = &g_array_index(plan->rows, struct plan_row, 0);
-    for (size_t i = row; i < plan->rows->len && strcmp(rows[i].id, rows[row].id) == 0; i++) {
+static void require_version(struct input *input, size_t row, uint64_t version) {
+    struct input_row *rows = &g_array_index(input->rows, struct input_row, 0);
+    for (size_t i = row; i < input->rows->len && strcmp(rows[i].id, rows[row].id) == 0; i++) {
         rows[i].version = version;
         rows[i].has_version = true;
     }
 }
 
-static void plan_write(struct import *import, size_t row, const struct product *product,
-                       const struct price *current) {
+static void mark_for_writing(struct import *import, size_t row, const struct product *product,
+                             const struct price *current) {
     struct sales sales;
     import->differs[row] = true;
     /* The write will repeat the unnamed sales that it keeps. The version stops it from bringing back one that
@@ -80,7 +80,7 @@ static void plan_write(struct import *import, size_t row, const struct product *
         g_hash_table_insert(import->listed_plans, GSIZE_TO_POINTER(row),
                             g_strndup(current->plan, price_plan_length(current)));
     if (repeats_sales || product->has_version)
-        require_version(&import->plan, row, current->currency ? current->version : 0);
+        require_version(&import->input, row, current->currency ? current->version : 0);
 }
 
 static void check_product(void *context, size_t row, const struct product *product,
@@ -107,16 +107,16 @@ static void check_product(void *context, size_t row, const struct product *produ
          * that. */
         import->rewritten += status == ROW_RECENT;
         if (status == ROW_RECENT)
-            plan_write(import, row, product, current);
-        outlook_add(&import->outlook, product, &edit, check->now, import->plan.report);
+            mark_for_writing(import, row, product, current);
+        outlook_add(&import->outlook, product, &edit, check->now, import->input.report);
     } else {
         if (edit.outcome == EDIT_MOVE_TOO_LARGE)
             guards_add_edit(&import->guards, &edit, product->id, product->line);
-        plan_write(import, row, product, current);
+        mark_for_writing(import, row, product, current);
         import->needs_new_format = import->needs_new_format || edit_needs_new_format(&edit);
         import->tally.created += !current->currency;
         import->tally.updated += current->currency != NULL;
-        outlook_add(&import->outlook, product, &edit, check->now, import->plan.report);
+        outlook_add(&import->outlook, product, &edit, check->now, import->input.report);
         if (import->preview)
             preview_add(import->preview, (struct move){.id = product->id,
                                                        .line = product->line,
@@ -128,16 +128,16 @@ static void check_product(void *context, size_t row, const struct product *produ
 static void check_other(void *context, const char *id, const struct price *price, enum row_status status) {
     struct check *check = context;
     struct import *import = check->import;
-    const struct plan *plan = &import->plan;
+    const struct input *input = &import->input;
     check->listed++;
     if (check->others && check->others->len == MOST_OTHERS_KEPT)
         g_clear_pointer(&check->others, g_ptr_array_unref);
     if (check->others)
         g_ptr_array_add(check->others, g_strdup(id));
 
-    if (!import->options->delete_missing || (plan->left_out && g_hash_table_contains(plan->left_out, id)))
+    if (!import->options->delete_missing || (input->left_out && g_hash_table_contains(input->left_out, id)))
         return;
-    if (plan->lost_ids || status == ROW_EDITED) {
+    if (input->lost_ids || status == ROW_EDITED) {
         import->kept++;
         return;
     }
@@ -157,10 +157,10 @@ static void conclude_deletes(struct check *check) {
     import->tally.deleted = import->deletes->len;
     guards_judge_deletes(&import->guards, import->deletes->len, check->listed);
     for (size_t i = 0; i < MIN(import->guards.deletes, DELETES_NAMED); i++)
-        report_note(import->plan.report, "\"%s\" would be deleted",
+        report_note(import->input.report, "\"%s\" would be deleted",
                     g_array_index(import->deletes, struct missing, i).id);
-    if (import->plan.lost_ids && import->kept)
-        report_note(import->plan.report,
+    if (import->input.lost_ids && import->kept)
+        report_note(import->input.report,
                     "Deleting nothing: a row was left out whose id is not known, and it may be that of any "
                     "product that the file lacks (%" PRIu64 ").",
                     import->kept);
@@ -182,7 +182,8 @@ static bool look_for_likely_list(struct check *check, const struct import_transp
     if (import->guards.force || check->matches >= needed || check->sampled < needed)
         return true;
     for (const char *const *list = import->other_lists; list && *list; list++) {
-        struct merge merge = {&import->plan, SAMPLE_ROWS, *list, .on_product = count_match, .context = check};
+        struct merge merge = {&import->input, SAMPLE_ROWS, *list, .on_product = count_match,
+                              .context = check};
         check->matches = 0;
         if (!merge_run(&merge, transport))
             return false;
@@ -202,8 +203,8 @@ bool check_run(struct import *import, const struct import_transport *transport) 
                           .texts = texts,
                           .new_rows = new_rows,
                           .others = g_ptr_array_new_with_free_func(g_free)};
-    struct merge merge = {.plan = &import->plan,
-                          .rows = import->plan.rows->len,
+    struct merge merge = {.input = &import->input,
+                          .rows = import->input.rows->len,
                           .list = import->options->list.name,
                           .whole_list = import->options->delete_missing,
                           .on_product = check_product,
@@ -215,7 +216,7 @@ bool check_run(struct import *import, const struct import_transport *transport) 
     g_clear_pointer(&check.others, g_ptr_array_unref);
     if (answered) {
         conclude_deletes(&check);
-        outlook_report(&import->outlook, import->plan.report);
+        outlook_report(&import->outlook, import->input.report);
     }
     return answered;
 }

@@ -12,16 +12,16 @@ static uint64_t mix(uint64_t digest, uint64_t value) {
 }
 
 /* It only has to tell one file from the next, so it is made for speed. */
-static uint64_t digest_of(const struct plan *plan, const char *list) {
+static uint64_t digest_of(const struct input *input, const char *list) {
     uint64_t digest = g_str_hash(list);
-    for (size_t i = 0; i < plan->rows->len; i++) {
-        const struct plan_row *row = &g_array_index(plan->rows, struct plan_row, i);
+    for (size_t i = 0; i < input->rows->len; i++) {
+        const struct input_row *row = &g_array_index(input->rows, struct input_row, i);
         const struct currency *currency = row->currency_hint.currency;
         digest = mix(mix(digest, g_str_hash(row->id)), row->regular ^ (uint64_t)row->starts_at);
         digest = mix(mix(digest, currency ? g_str_hash(currency->code) : 0), row->sale);
     }
-    for (size_t i = 0; i < plan->sales->len; i++) {
-        const struct plan_sale *sale = &g_array_index(plan->sales, struct plan_sale, i);
+    for (size_t i = 0; i < input->sales->len; i++) {
+        const struct input_sale *sale = &g_array_index(input->sales, struct input_sale, i);
         digest = mix(digest, sale->name ? g_str_hash(sale->name) : 0);
         digest = mix(mix(mix(digest, sale->price), (uint64_t)sale->starts_at), (uint64_t)sale->ends_at);
     }
@@ -37,17 +37,17 @@ bool import_read(struct import *import, const struct import_options *options, FI
                               .preview = options->dry_run ? preview_new((size_t)options->shown) : NULL,
                               .result = IMPORT_REFUSED};
     guards_init(&import->guards, options);
-    if (!plan_read(&import->plan, options, file, name, report))
+    if (!input_read(&import->input, options, file, name, report))
         return false;
-    import->differs = g_new0(bool, import->plan.rows->len);
+    import->differs = g_new0(bool, import->input.rows->len);
     import->batch_prefix =
-        g_strdup_printf("import-%012" PRIx64 "-", digest_of(&import->plan, options->list.name) >> 16);
+        g_strdup_printf("import-%012" PRIx64 "-", digest_of(&import->input, options->list.name) >> 16);
     return true;
 }
 
 void import_clear(struct import *import) {
-    if (import->plan.rows)
-        plan_clear(&import->plan);
+    if (import->input.rows)
+        input_clear(&import->input);
     guards_clear(&import->guards);
     g_free(import->batch_prefix);
     g_free(import->differs);
@@ -59,7 +59,7 @@ void import_clear(struct import *import) {
 
 /* A guard comes before a conflict, since skipping the conflicts would not get past it. */
 static enum import_result conclude(struct import *import, bool answered) {
-    struct import_report *report = import->plan.report;
+    struct import_report *report = import->input.report;
     uint64_t conflicts = import->options->skip_bad_rows ? 0 : import->conflicts;
     bool guarded = answered && guards_report(&import->guards, report);
     if (answered && conflicts)
@@ -75,12 +75,14 @@ static enum import_result conclude(struct import *import, bool answered) {
 }
 
 enum import_result import_check(struct import *import, const struct import_transport *transport) {
-    const struct plan *plan = &import->plan;
-    if (plan->report->faults)
+    const struct input *input = &import->input;
+    if (input->report->faults)
         return IMPORT_REFUSED;
-    if (plan->rows->len == 0 && plan->without_price + plan->filtered + plan->without_id + plan->bad > 0) {
-        report_error(plan->report, "no %srow%s has %sa price; nothing was imported", plan->bad ? "good " : "",
-                     plan->filtered ? " that --where picks" : "", plan->without_id ? "an id and " : "");
+    if (input->rows->len == 0 &&
+        input->without_price + input->filtered + input->without_id + input->bad > 0) {
+        report_error(input->report, "no %srow%s has %sa price; nothing was imported",
+                     input->bad ? "good " : "", input->filtered ? " that --where picks" : "",
+                     input->without_id ? "an id and " : "");
         return IMPORT_REFUSED;
     }
     return conclude(import, check_run(import, transport));
@@ -111,13 +113,13 @@ cJSON *import_summary(const struct import *import, const char *batch) {
     add_count(summary, "created", import->tally.created);
     add_count(summary, "updated", import->tally.updated);
     add_count(summary, "unchanged", import->tally.unchanged);
-    add_count(summary, "skipped", import->plan.without_price);
-    add_count(summary, "filtered", import->plan.filtered);
+    add_count(summary, "skipped", import->input.without_price);
+    add_count(summary, "filtered", import->input.filtered);
     add_count(summary, "deleted", import->tally.deleted);
     add_count(summary, "kept", import->kept);
-    add_count(summary, "without_id", import->plan.without_id);
+    add_count(summary, "without_id", import->input.without_id);
     add_count(summary, "not_in_list", import->not_in_list);
-    add_count(summary, "bad", import->plan.bad + import->refused);
+    add_count(summary, "bad", import->input.bad + import->refused);
     add_count(summary, "conflicts", import->conflicts);
     add_count(summary, "similar_ids", import->similar_ids);
     outlook_add_to_json(&import->outlook, summary);

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "import/guards.h"
+#include "import/input.h"
 #include "import/outlook.h"
-#include "import/plan.h"
 #include "import/transport.h"
 
 enum import_result {
@@ -29,12 +29,12 @@ struct import {
      * import_check(), which stops if the file looks meant for one of them. */
     const char *const *other_lists;
 
-    struct plan plan;
+    struct input input;
     char *batch_prefix; /* the same whenever the same prices go into the same list */
     struct guards guards;
 
     /* What the check found. */
-    bool *differs;   /* by row of the plan: the product that begins there has to be written */
+    bool *differs;   /* by row of the input: the product that begins there has to be written */
     GArray *deletes; /* of struct missing, by id */
     GStringChunk *missing_ids;
     struct preview *preview; /* NULL unless this is a dry run */

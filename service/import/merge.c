@@ -9,7 +9,7 @@ enum {
     LINES_FOR_A_REQUEST = 200, /* reading this many lines costs about as much as one more request */
 };
 
-/* Some rows of the plan, and the list from the range before it up to its last row. */
+/* Some rows of the input, and the list from the range before it up to its last row. */
 struct range {
     struct merge *merge;
     size_t row, end;
@@ -21,21 +21,21 @@ struct range {
     unsigned limit, lines, products;
 };
 
-static const char *id_at(const struct plan *plan, size_t row) {
-    return g_array_index(plan->rows, struct plan_row, row).id;
+static const char *id_at(const struct input *input, size_t row) {
+    return g_array_index(input->rows, struct input_row, row).id;
 }
 
 /* The first row from `row` on that begins a product. */
-static size_t product_start(const struct plan *plan, size_t row) {
-    while (row > 0 && row < plan->rows->len && strcmp(id_at(plan, row), id_at(plan, row - 1)) == 0)
+static size_t product_start(const struct input *input, size_t row) {
+    while (row > 0 && row < input->rows->len && strcmp(id_at(input, row), id_at(input, row - 1)) == 0)
         row++;
-    return MIN(row, plan->rows->len);
+    return MIN(row, input->rows->len);
 }
 
 static void take_product(struct range *range, const struct price *current, enum row_status status) {
     size_t row = range->row;
     struct product product;
-    plan_take_product(range->merge->plan, &range->row, &product);
+    input_take_product(range->merge->input, &range->row, &product);
     range->products++;
     range->merge->on_product(range->merge->context, row, &product, current, status);
 }
@@ -46,7 +46,7 @@ static void take_price(void *context, const char *id, const struct price *price,
     range->lines++;
     g_string_assign(range->after, id);
     int order = -1;
-    while (range->row < range->end && (order = strcmp(id_at(merge->plan, range->row), id)) < 0)
+    while (range->row < range->end && (order = strcmp(id_at(merge->input, range->row), id)) < 0)
         take_product(range, &PRICE_ABSENT, ROW_SETTLED);
     if (order == 0)
         take_product(range, price, status);
@@ -71,7 +71,7 @@ static unsigned lines_for(const struct range *range, size_t spread) {
     return (unsigned)MIN(lines + lines / 32 + SHORTEST_PAGE, IMPORT_PAGE_MOST);
 }
 
-/* Pages grow while they hold enough of the plan's products to be worth reading. Otherwise the next page is a
+/* Pages grow while they hold enough of the input's products to be worth reading. Otherwise the next page is a
  * short one that starts at the next product. */
 static void end_page(struct range *range) {
     struct merge *merge = range->merge;
@@ -87,7 +87,7 @@ static void end_page(struct range *range) {
         range->limit = MIN(lines_for(range, range->lines / range->products + 1),
                            (range->products - 1) * LINES_FOR_A_REQUEST);
     } else {
-        merge_skip_to(range->after, id_at(merge->plan, range->row));
+        merge_skip_to(range->after, id_at(merge->input, range->row));
         merge->complete = false;
         range->limit = LINES_FOR_A_REQUEST / 2;
     }
@@ -102,14 +102,14 @@ static void range_clear(void *data) {
 static GArray *cut_into_ranges(struct merge *merge) {
     GArray *ranges = g_array_new(FALSE, FALSE, sizeof(struct range));
     g_array_set_clear_func(ranges, range_clear);
-    size_t end = product_start(merge->plan, merge->rows);
+    size_t end = product_start(merge->input, merge->rows);
     size_t range_rows = CLAMP(end / FEWEST_RANGES + 1, FEWEST_RANGE_ROWS, MOST_RANGE_ROWS);
     size_t row = 0;
     do {
         struct range range = {.merge = merge,
                               .row = row,
-                              .end = product_start(merge->plan, MIN(row + range_rows, end)),
-                              .after = g_string_new(row ? id_at(merge->plan, row - 1) : "")};
+                              .end = product_start(merge->input, MIN(row + range_rows, end)),
+                              .after = g_string_new(row ? id_at(merge->input, row - 1) : "")};
         range.is_last = range.end == end;
         range.limit = lines_for(&range, 1);
         g_array_append_val(ranges, range);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "import/plan.h"
+#include "import/input.h"
 #include "price/edit.h"
 
 #include <cjson/cJSON.h>

@@ -18,13 +18,13 @@ enum {
 struct part {
     struct import_part write;
     struct edit edits[PART_PRODUCTS];
-    size_t rows[PART_PRODUCTS]; /* of the plan, for the edits that set a price */
+    size_t rows[PART_PRODUCTS]; /* of the input, for the edits that set a price */
 };
 
 struct import_parts {
     struct import *import;
     const char *batch;
-    size_t row, deletes; /* how far the plan and the deletes have been handed out */
+    size_t row, deletes; /* how far the input and the deletes have been handed out */
     bool deleting;
     int64_t begun;   /* the latest start that the service has called past */
     GPtrArray *open; /* the parts that are not finished; it frees them */
@@ -55,7 +55,7 @@ static size_t add_product(struct import_parts *parts, struct part *part, size_t 
     const char *listed = g_hash_table_lookup(import->listed_plans, GSIZE_TO_POINTER(*row));
     part->rows[part->write.count] = *row;
     struct product product;
-    plan_take_product(&import->plan, row, &product);
+    input_take_product(&import->input, row, &product);
     struct edit edit = product_edit(import, &product, listed ? listed : "",
                                     MAX(clock_wall_ms(), parts->begun), part->write.texts);
     add_edit(parts, part, product.id, edit);
@@ -65,7 +65,7 @@ static size_t add_product(struct import_parts *parts, struct part *part, size_t 
 static void add_products(struct import_parts *parts, struct part *part) {
     const struct import *import = parts->import;
     size_t bytes = 0;
-    while (parts->row < import->plan.rows->len && part->write.count < PART_PRODUCTS && bytes < PART_BYTES) {
+    while (parts->row < import->input.rows->len && part->write.count < PART_PRODUCTS && bytes < PART_BYTES) {
         if (import->differs[parts->row])
             bytes += add_product(parts, part, &parts->row);
         else
@@ -84,7 +84,7 @@ static void add_deletes(struct import_parts *parts, struct part *part) {
 }
 
 static bool is_stopped(const struct import *import) {
-    return import->plan.report->faults || guards_stop(&import->guards);
+    return import->input.report->faults || guards_stop(&import->guards);
 }
 
 struct import_part *import_parts_next(struct import_parts *parts) {
@@ -111,12 +111,12 @@ struct import_part *import_parts_next(struct import_parts *parts) {
 static void report_rejection(struct import *import, const struct edit *edit, size_t row) {
     if (edit->kind == EDIT_DELETE) {
         import->kept++;
-        report_note(import->plan.report, "Not deleting \"%s\", which changed during the import.",
+        report_note(import->input.report, "Not deleting \"%s\", which changed during the import.",
                     key_id(edit->key));
         return;
     }
     struct product product;
-    plan_take_product(&import->plan, &row, &product);
+    input_take_product(&import->input, &row, &product);
     if (edit->outcome == EDIT_CONDITION_FAILED && product_adds_unnamed_sales(import, &product)) {
         product_edit_reject(
             import, &product, EDIT_SALES_OVERLAP,
@@ -128,7 +128,7 @@ static void report_rejection(struct import *import, const struct edit *edit, siz
         return;
     }
     import->guards.moves++;
-    report_add(import->plan.report, FINDING_NOTE, product.line,
+    report_add(import->input.report, FINDING_NOTE, product.line,
                "\"%s\" is too far from the price that the service has now", product.id);
 }
 

@@ -9,7 +9,7 @@ struct sale sale_ending(const char *name) {
 }
 
 bool product_adds_unnamed_sales(const struct import *import, const struct product *product) {
-    return !product->has_regular && !import->plan.has_all_sales && sales_find(&product->sales, "");
+    return !product->has_regular && !import->input.has_all_sales && sales_find(&product->sales, "");
 }
 
 static bool overlaps_unnamed(const struct sale *sale, const struct sales *sales) {
@@ -45,7 +45,7 @@ static void set_sales(struct edit *edit, const struct import *import, const stru
                       const char *listed, int64_t now, GStringChunk *texts) {
     const char *name = import->options->sale_name;
     bool only_named = !product->has_regular && product->sales.count && !sales_find(&product->sales, "");
-    if (!import->plan.has_all_sales)
+    if (!import->input.has_all_sales)
         edit->keep |= KEEP_NAMED_SALES | (name || only_named ? KEEP_UNNAMED_SALES : 0);
     struct sales sales;
     sales.count = product->sales.count;
@@ -72,7 +72,7 @@ static void set_schedule(struct edit *edit, const struct import *import, const s
     g_autoptr(GString) text = g_string_new(NULL);
     schedule_append(text, &later);
     edit->scheduled = g_string_chunk_insert(texts, text->str);
-    edit->keep |= import->plan.has_all_scheduled ? 0 : KEEP_SCHEDULED;
+    edit->keep |= import->input.has_all_scheduled ? 0 : KEEP_SCHEDULED;
 }
 
 struct edit product_edit(const struct import *import, const struct product *product, const char *listed,
@@ -80,14 +80,14 @@ struct edit product_edit(const struct import *import, const struct product *prod
     struct edit edit = {.kind = EDIT_SET,
                         .has_regular = product->has_regular,
                         .regular = product->regular,
-                        .scheduled = import->plan.has_all_scheduled ? "" : NULL,
+                        .scheduled = import->input.has_all_scheduled ? "" : NULL,
                         .currency = product->currency_hint.currency,
                         .max_move = import->guards.force ? 0 : import->guards.max_move,
                         .has_if_version = product->has_version,
                         .if_version = product->version};
     /* Rows that are only about the future end no sale. */
     bool only_later = !product->has_regular && product->schedule.count && !product->sales.count;
-    if (import->plan.sets_sales && !only_later)
+    if (import->input.sets_sales && !only_later)
         set_sales(&edit, import, product, listed, now, texts);
     if (product->schedule.count)
         set_schedule(&edit, import, product, now, texts);
@@ -125,7 +125,7 @@ void product_edit_reject(struct import *import, const struct product *product, e
     import->conflicts += outcome == EDIT_CONDITION_FAILED;
     import->refused += outcome != EDIT_CONDITION_FAILED;
     if (outcome == EDIT_NEEDS_CURRENCY)
-        choices_offer(import->plan.report, "--currency", NULL);
-    report_add(import->plan.report, skips ? FINDING_NOTE : FINDING_FAULT, product->line, "%s\"%s\": %s",
+        choices_offer(import->input.report, "--currency", NULL);
+    report_add(import->input.report, skips ? FINDING_NOTE : FINDING_FAULT, product->line, "%s\"%s\": %s",
                skips ? "skipped " : "", product->id, why ? why : explain(outcome));
 }

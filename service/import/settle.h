@@ -2,7 +2,7 @@
  * as 1,299 and 01/02/2027. */
 #pragma once
 
-#include "import/plan.h"
+#include "import/input.h"
 #include "import/shape.h"
 #include "import/unread.h"
 
@@ -14,7 +14,7 @@ struct bounds {
 };
 
 struct reading {
-    struct plan *plan;
+    struct input *input;
     const struct import_options *options;
     struct columns columns;
     struct unread *unread; /* NULL until the header is read */
@@ -37,18 +37,18 @@ struct reading {
 };
 
 /* Returns the fault, and sets `*text` to the cell that has it. */
-const char *bounds_parse(const struct bounds *bounds, const struct calendar *calendar, struct plan_sale *sale,
-                         const char **text);
+const char *bounds_parse(const struct bounds *bounds, const struct calendar *calendar,
+                         struct input_sale *sale, const char **text);
 
 /* False after reporting `fault`, or a sale that ends before it starts. */
-bool bounds_check(struct plan *plan, unsigned line, const struct plan_sale *sale, const char *text,
+bool bounds_check(struct input *input, unsigned line, const struct input_sale *sale, const char *text,
                   const char *fault);
 
 /* Reads the start of a row's price. Returns the fault. */
 const char *start_parse(const struct reading *reading, const char *text, int64_t *starts_at);
 
 /* False after reporting `fault`, unless it is NULL. */
-bool start_check(struct plan *plan, const struct plan_row *row, const char *text, const char *fault);
+bool start_check(struct input *input, const struct input_row *row, const char *text, const char *fault);
 
 /* Marks the rows that turn out to be bad. False if the file cannot be used at all. */
 G_GNUC_WARN_UNUSED_RESULT bool settle_file(struct reading *reading, const char *name);

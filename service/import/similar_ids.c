@@ -13,7 +13,7 @@ enum {
 
 struct search {
     struct import *import;
-    GHashTable *rows; /* a set of the new products' struct plan_row, by their folded ids */
+    GHashTable *rows; /* a set of the new products' struct input_row, by their folded ids */
     GString *after;
     unsigned lines;
 };
@@ -26,30 +26,30 @@ static char *fold(const char *id) {
 
 /* The folded ids are not kept, since there may be a million. */
 static guint hash_row(const void *row) {
-    g_autofree char *folded = fold(((const struct plan_row *)row)->id);
+    g_autofree char *folded = fold(((const struct input_row *)row)->id);
     return g_str_hash(folded);
 }
 
 static gboolean rows_are_similar(const void *left, const void *right) {
-    g_autofree char *a = fold(((const struct plan_row *)left)->id);
-    g_autofree char *b = fold(((const struct plan_row *)right)->id);
+    g_autofree char *a = fold(((const struct input_row *)left)->id);
+    g_autofree char *b = fold(((const struct input_row *)right)->id);
     return strcmp(a, b) == 0;
 }
 
 static int compare_with_row(const void *id, const void *row) {
-    return strcmp(id, ((const struct plan_row *)row)->id);
+    return strcmp(id, ((const struct input_row *)row)->id);
 }
 
 /* A file that has both spellings means two products. */
 static void compare(struct search *search, const char *id) {
     struct import *import = search->import;
-    const struct plan_row *row = g_hash_table_lookup(search->rows, &(struct plan_row){.id = id});
-    const GArray *rows = import->plan.rows;
+    const struct input_row *row = g_hash_table_lookup(search->rows, &(struct input_row){.id = id});
+    const GArray *rows = import->input.rows;
     if (!row || bsearch(id, rows->data, rows->len, sizeof *row, compare_with_row))
         return;
     g_hash_table_remove(search->rows, row);
     if (import->similar_ids++ < MOST_NAMED)
-        report_add(import->plan.report, FINDING_NOTE, row->line,
+        report_add(import->input.report, FINDING_NOTE, row->line,
                    "\"%s\" is not in the list, but \"%s\" is. Ids that differ in case or outer spaces are "
                    "different products",
                    row->id, id);
@@ -85,7 +85,7 @@ static bool skip_to_next_spelling(struct search *search) {
     GHashTableIter each;
     g_hash_table_iter_init(&each, search->rows);
     for (void *row; g_hash_table_iter_next(&each, &row, NULL);) {
-        g_autofree char *spelling = fold(((const struct plan_row *)row)->id);
+        g_autofree char *spelling = fold(((const struct input_row *)row)->id);
         if (*spelling && spell_after(spelling, search->after->str) && (!next || strcmp(spelling, next) < 0)) {
             g_free(next);
             next = g_steal_pointer(&spelling);
@@ -97,7 +97,7 @@ static bool skip_to_next_spelling(struct search *search) {
 }
 
 static gboolean has_other_letters(void *row, G_GNUC_UNUSED void *value, G_GNUC_UNUSED void *context) {
-    g_autofree char *folded = fold(((const struct plan_row *)row)->id);
+    g_autofree char *folded = fold(((const struct input_row *)row)->id);
     for (const char *at = folded; *at; at = g_utf8_next_char(at))
         if ((guchar)*at > 127 && g_unichar_islower(g_utf8_get_char(at)))
             return TRUE;
@@ -127,8 +127,8 @@ bool similar_ids_report(struct import *import, const GArray *new_rows, const GPt
     g_autoptr(GString) after = g_string_new(NULL);
     struct search search = {import, rows, after, 0};
     for (size_t i = 0; i < new_rows->len; i++) {
-        struct plan_row *row =
-            &g_array_index(import->plan.rows, struct plan_row, g_array_index(new_rows, guint, i));
+        struct input_row *row =
+            &g_array_index(import->input.rows, struct input_row, g_array_index(new_rows, guint, i));
         g_hash_table_add(rows, row);
     }
     for (size_t i = 0; others && i < others->len; i++)

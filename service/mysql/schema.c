@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 EMBED(migration_001, "sql/001_prices.sql");
-EMBED(migration_002, "sql/002_settings_and_batches.sql");
+EMBED(migration_002, "sql/002_lists_plans_and_batches.sql");
 
 static const char *const migrations[] = {migration_001, migration_002};
 

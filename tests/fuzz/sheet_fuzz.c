@@ -1,5 +1,5 @@
 #include "fuzz/fuzz.h"
-#include "import/plan.h"
+#include "import/input.h"
 #include "price/key.h"
 
 static void drop_finding(G_GNUC_UNUSED struct import_report *report, G_GNUC_UNUSED enum finding finding,
@@ -7,22 +7,22 @@ static void drop_finding(G_GNUC_UNUSED struct import_report *report, G_GNUC_UNUS
     must(*message);
 }
 
-static void check_products(struct plan *plan) {
+static void check_products(struct input *input) {
     const char *previous = "";
-    uint64_t faults = plan->report->faults;
-    for (size_t row = 0; row < plan->rows->len;) {
+    uint64_t faults = input->report->faults;
+    for (size_t row = 0; row < input->rows->len;) {
         struct product product;
-        plan_take_product(plan, &row, &product);
+        input_take_product(input, &row, &product);
         must(!product_id_fault(product.id, strlen(product.id)) && strcmp(previous, product.id) < 0);
         must(!product.currency_hint.currency || money_fits(product.regular, product.currency_hint.currency));
         for (size_t i = 0; i < product.sales.count; i++)
             must(product.sales.items[i].starts_at < product.sales.items[i].ends_at);
         for (size_t i = 0; i < product.schedule.count; i++)
             must(product.schedule.items[i].starts_at >
-                 (i ? product.schedule.items[i - 1].starts_at : plan->now));
+                 (i ? product.schedule.items[i - 1].starts_at : input->now));
         previous = product.id;
     }
-    must(plan->report->faults == faults); // no conflict is left in the plan
+    must(input->report->faults == faults); // no conflict is left in the input
 }
 
 // The first byte chooses the flags, and a header that spares the fuzzer from finding one.
@@ -52,10 +52,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(GString) text = g_string_new(headers[(data[0] & 3) + (data[0] & 32 ? 4 : 0)]);
     g_string_append_len(text, (const char *)data + 1, (gssize)size - 1);
     FILE *file = fmemopen(text->str, text->len, "r");
-    struct plan plan;
-    if (plan_read(&plan, &options, file, "the file", &report))
-        check_products(&plan);
-    plan_clear(&plan);
+    struct input input;
+    if (input_read(&input, &options, file, "the file", &report))
+        check_products(&input);
+    input_clear(&input);
     fclose(file);
     import_options_clear(&options);
     return 0;

@@ -1,5 +1,5 @@
 // Which files are read, as what, and which are stopped.
-#include "unit/import_plan.h"
+#include "unit/import_input.h"
 
 TEST(shopify_is_read_without_its_image_rows_and_other_markets) {
     const char *file =

@@ -1,5 +1,5 @@
 // Random tables, saved as spreadsheets save them, are read exactly. Damaged ones are read exactly or refused.
-#include "unit/import_plan.h"
+#include "unit/import_input.h"
 
 enum column { ID, NAME, PRICE, SALE, NOTE, SALE_NAME, START, COLUMNS };
 enum damage { INTACT, OPEN_QUOTE, QUOTED_WORD, BARE_DELIMITER, LOST_CELL, CUT_OFF, DAMAGES };

@@ -1,5 +1,5 @@
 // How a file's starts, scheduled prices and sale names are read.
-#include "unit/import_plan.h"
+#include "unit/import_input.h"
 
 #define LATER "starts-at=2090-03-01T00:00Z"
 

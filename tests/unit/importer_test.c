@@ -49,11 +49,11 @@ TEST(a_buffer_is_read_with_options_set_by_name) {
 
     size_t row = 0;
     struct product product;
-    plan_take_product(&run.import.plan, &row, &product);
+    input_take_product(&run.import.input, &row, &product);
     expect_text(product.id, "é");
     assert_int_equal(product.regular, 12990000);
     expect_text(product.currency_hint.currency->code, "EUR");
-    assert_int_equal(row, run.import.plan.rows->len);
+    assert_int_equal(row, run.import.input.rows->len);
     import_clear(&run.import);
 }
 

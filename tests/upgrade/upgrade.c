@@ -85,7 +85,7 @@ static const char *checksum(struct db *db) {
 
 // As if a first attempt had been killed half way.
 static void run_half_of_the_migration(struct db *db) {
-    const char *sql = file_text(source_path("sql/002_settings_and_batches.sql"));
+    const char *sql = file_text(source_path("sql/002_lists_plans_and_batches.sql"));
     db_query(db, "%.*s", (int)(strstr(sql + strlen(sql) / 2, ";\n\n") - sql), sql);
 }
 

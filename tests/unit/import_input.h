@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "import/plan.h"
+#include "import/input.h"
 #include "support/test.h"
 
 struct result {
@@ -48,11 +48,11 @@ static inline void append_bound(GString *out, int64_t time) {
     }
 }
 
-static inline const char *describe_products(struct plan *plan) {
+static inline const char *describe_products(struct input *input) {
     g_autoptr(GString) out = g_string_new(NULL);
-    for (size_t row = 0; row < plan->rows->len;) {
+    for (size_t row = 0; row < input->rows->len;) {
         struct product product;
-        plan_take_product(plan, &row, &product);
+        input_take_product(input, &row, &product);
         g_string_append_printf(out, "%s%s", out->len ? "|" : "", product.id);
         if (product.has_regular)
             money_append(g_string_append_c(out, ' '), product.regular, 2);
@@ -83,14 +83,14 @@ static inline struct result read_file(const char *text, const char *const *flags
         import_options_set_list(&options, &(struct price_list){"de", .currency = currency_find("EUR", 3)},
                                 &result.report)) {
         FILE *file = fmemopen((char *)text, strlen(text), "r");
-        struct plan plan;
-        if (plan_read(&plan, &options, file, "the file", &result.report) && result.report.faults == 0)
-            result.products = describe_products(&plan);
-        result.without_id = plan.without_id;
-        result.bad = plan.bad;
-        result.lost_ids = plan.lost_ids;
-        result.left_out = plan.left_out ? g_hash_table_size(plan.left_out) : 0;
-        plan_clear(&plan);
+        struct input input;
+        if (input_read(&input, &options, file, "the file", &result.report) && result.report.faults == 0)
+            result.products = describe_products(&input);
+        result.without_id = input.without_id;
+        result.bad = input.bad;
+        result.lost_ids = input.lost_ids;
+        result.left_out = input.left_out ? g_hash_table_size(input.left_out) : 0;
+        input_clear(&input);
         fclose(file);
     }
     import_options_clear(&options);

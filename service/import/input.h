@@ -5,7 +5,7 @@
 #include "price/schedule.h"
 
 /* Small, since there may be millions. A line with a price and a scheduled price makes two. */
-struct plan_row {
+struct input_row {
     const char *id;
     money regular;
     int64_t starts_at; /* of `regular`; SALE_NO_START if the file does not say */
@@ -19,16 +19,16 @@ struct plan_row {
 };
 
 /* A third of the size of a struct sale. */
-struct plan_sale {
+struct input_sale {
     money price;
     int64_t starts_at, ends_at;
     const char *name; /* or NULL */
 };
 
-struct plan {
+struct input {
     struct import_report *report;
     GArray *rows;  /* sorted by id, which is also the order that MySQL writes fastest */
-    GArray *sales; /* of struct plan_sale */
+    GArray *sales; /* of struct input_sale */
     GStringChunk *ids;
     int64_t now;            /* what starts after this is scheduled */
     bool unordered_starts;  /* the starts that have passed cannot be compared, for their day and month */
@@ -56,19 +56,19 @@ struct product {
 };
 
 /* False if the file cannot be read. Otherwise each bad line has been reported, and its product left out.
- * Call plan_clear() whatever the result. */
-G_GNUC_WARN_UNUSED_RESULT bool plan_read(struct plan *plan, const struct import_options *options, FILE *file,
-                                         const char *name, struct import_report *report);
-void plan_clear(struct plan *plan);
+ * Call input_clear() whatever the result. */
+G_GNUC_WARN_UNUSED_RESULT bool input_read(struct input *input, const struct import_options *options,
+                                          FILE *file, const char *name, struct import_report *report);
+void input_clear(struct input *input);
 
 /* Reads the product whose rows begin at `*row`, and moves past them. */
-void plan_take_product(struct plan *plan, size_t *row, struct product *product);
+void input_take_product(struct input *input, size_t *row, struct product *product);
 
 /* NULL if the row has no sale. */
-static inline struct plan_sale *plan_sale(const struct plan *plan, const struct plan_row *row) {
-    return row->sale ? &g_array_index(plan->sales, struct plan_sale, row->sale - 1) : NULL;
+static inline struct input_sale *input_sale(const struct input *input, const struct input_row *row) {
+    return row->sale ? &g_array_index(input->sales, struct input_sale, row->sale - 1) : NULL;
 }
 
 /* Reports a bad row, which with --skip-bad-rows does not stop the import. */
-#define plan_fault(plan, line, ...) \
-    report_add((plan)->report, (plan)->skips_bad_rows ? FINDING_NOTE : FINDING_FAULT, line, __VA_ARGS__)
+#define input_fault(input, line, ...) \
+    report_add((input)->report, (input)->skips_bad_rows ? FINDING_NOTE : FINDING_FAULT, line, __VA_ARGS__)
