@@ -22,8 +22,10 @@ struct memory {
     bool takes_changes;
     const struct currency *currencies; /* one of them. They are an array, and a record has its distance */
     _Atomic uint8_t redis_generation;
-    _Atomic uint64_t epoch, restarts;
-    _Atomic uint64_t base; /* the floor of every product: older changes were not read one by one */
+    _Atomic uint64_t epoch, restarts_begun, restarts;
+    _Atomic uint64_t preloaded_after; /* `restarts` when the last whole preload began, or 0 */
+    _Atomic uint64_t last_deletion;   /* the highest version of a deleted price that a preload has met */
+    _Atomic uint64_t base;            /* the floor of every product: older changes were not read one by one */
     _Atomic uint64_t *floors;
     _Atomic uint64_t released;
 };
@@ -156,11 +158,36 @@ static void note_hit(struct memory *memory, struct shard *shard, struct key key,
     pthread_mutex_unlock(&shard->mutex);
 }
 
+enum finding { FOUND_NOTHING, FOUND_RECORD, FOUND_NO_PRICE };
+
+/* A shard that holds all its prices shows by lacking a key that it has none. The order of the loads matters:
+ * `lacks_prices` is set before a record goes, and a restart is counted before it clears that. */
+static enum finding find(const struct memory *memory, struct shard *shard, struct key key,
+                         struct record_buffer *copy) {
+    if (!shard)
+        return FOUND_NOTHING;
+    uint64_t preloaded_after = memory->preloaded_after;
+    if (shard_read(shard, key, copy))
+        return FOUND_RECORD;
+    bool holds_all = preloaded_after && !shard->lacks_prices && preloaded_after == memory->restarts_begun;
+    return holds_all ? FOUND_NO_PRICE : FOUND_NOTHING;
+}
+
+static struct entry *null_marker(const struct memory *memory, struct key key, struct entry_room *room) {
+    return entry_new_in(room, key, &PRICE_ABSENT, NULL, memory->epoch, 0);
+}
+
 struct entry *memory_get(struct memory *memory, struct key key, enum held_prices held, int64_t now, bool *due,
                          struct entry_room *room) {
     struct shard *shard = shard_of(memory, key.hash);
     struct record_buffer copy;
-    if (!shard || !shard_read(shard, key, &copy))
+    enum finding finding = find(memory, shard, key, &copy);
+    if (finding == FOUND_NO_PRICE && (held == MEMORY_HELD_TOO || memory->last_deletion <= memory->released)) {
+        if (due) /* A refresh leaves its null marker here too, and those must not push prices out. */
+            *due = !shard_is_crowded(shard);
+        return null_marker(memory, key, room);
+    }
+    if (finding != FOUND_RECORD)
         return NULL;
     const struct record *record = record_in(&copy);
     bool found = held == MEMORY_HELD_TOO ? is_current(record) : is_released(memory, record);
@@ -177,11 +204,11 @@ void memory_prefetch(const struct memory *memory, uint64_t hash, int step) {
 }
 
 struct entry *memory_peek(struct memory *memory, struct key key, int64_t *true_at) {
-    struct shard *shard = shard_of(memory, key.hash);
     struct record_buffer copy;
-    *true_at = 0;
-    if (!shard || !shard_read(shard, key, &copy))
-        return NULL;
+    enum finding finding = find(memory, shard_of(memory, key.hash), key, &copy);
+    *true_at = MEMORY_CURRENT;
+    if (finding != FOUND_RECORD)
+        return finding == FOUND_NO_PRICE ? null_marker(memory, key, NULL) : NULL;
     const struct record *record = record_in(&copy);
     *true_at = is_current(record) ? MEMORY_CURRENT : (int64_t)record->status.time * TICK_MS;
     return unpack(memory, record, key, NULL);
@@ -230,22 +257,32 @@ void memory_put(struct memory *memory, const struct entry *entry, int64_t refres
 
 enum preload_result memory_preload(struct memory *memory, struct key key, const struct price *price,
                                    struct floor stamp) {
+    if (price && !price->currency) {
+        atomic_raise(&memory->last_deletion, price->version);
+        return PRELOAD_DONE;
+    }
     struct record_buffer buffer;
-    struct record *record = pack(memory, &buffer, key, price, NULL);
+    struct record *record = price ? pack(memory, &buffer, key, price, NULL) : NULL;
     LOCKED struct shard *shard = lock_shard(memory, key);
-    if (!shard || !record)
+    if (!shard)
         return PRELOAD_NO_ROOM;
     const struct record *old = shard_find(shard, key);
     if (is_current(old))
         return PRELOAD_DONE;
-    if (!(old && old->words == record->words) && !shard_has_room(shard, record))
-        return PRELOAD_NO_ROOM;
+    if (!record || (!(old && old->words == record->words) && !shard_has_room(shard, record))) {
+        shard->lacks_prices = true;
+        return record ? PRELOAD_NO_ROOM : PRELOAD_DONE;
+    }
     struct floor floor = memory_floor(memory, key.hash);
     if (stamp.epoch != floor.epoch || stamp.revision < floor.revision)
         return PRELOAD_TOO_OLD;
     record->status.state = RECORD_HELD;
     shard_store(shard, key, record, old);
     return PRELOAD_DONE;
+}
+
+void memory_end_preload(struct memory *memory, uint64_t restarts) {
+    memory->preloaded_after = restarts;
 }
 
 void memory_mark_due(struct memory *memory, struct key key) {
@@ -264,7 +301,10 @@ void memory_mark_all_due(struct memory *memory) {
 
 void memory_drop(struct memory *memory, struct key key) {
     LOCKED struct shard *shard = lock_shard(memory, key);
-    const struct record *record = shard ? shard_find(shard, key) : NULL;
+    if (!shard)
+        return;
+    shard->lacks_prices = true;
+    const struct record *record = shard_find(shard, key);
     if (record)
         shard_remove(shard, record);
 }
@@ -297,14 +337,17 @@ void memory_apply(struct memory *memory, const struct logged_change *change, int
             record->status = old->status;
         record->status.state = renews ? RECORD_CURRENT : RECORD_HELD;
         shard_store(shard, change->key, record, old);
-    } else {
+    } else if (old) {
         make_void(old, true_at);
+    } else if (change->is_damaged || change->price.currency) {
+        shard->lacks_prices = true;
     }
 }
 
 /* The floors come first, so that no old copy gets in behind the walk. */
 void memory_restart(struct memory *memory, struct floor start, const uint64_t *hashes, size_t count,
                     int64_t true_at) {
+    memory->restarts_begun++;
     for (size_t i = 0; i < count; i++)
         atomic_raise(&memory->floors[hashes[i] % FLOORS], start.revision + 1 + i);
     atomic_raise(&memory->base, start.revision);
@@ -314,6 +357,7 @@ void memory_restart(struct memory *memory, struct floor start, const uint64_t *h
         pthread_mutex_lock(&shard->mutex);
         for (const struct record *record = NULL; (record = shard_next(shard, record));)
             make_void(record, true_at);
+        shard->lacks_prices = false;
         pthread_mutex_unlock(&shard->mutex);
     }
     memory->restarts++;

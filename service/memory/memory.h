@@ -19,8 +19,9 @@ void memory_free(struct memory *memory);
  * since another instance may still be serving the one before it. */
 enum held_prices { MEMORY_RELEASED, MEMORY_HELD_TOO };
 
-/* The current copy, or NULL. Unless `due` is NULL, it is set when the caller is to refresh the price, once a
- * second at most. Only that, and a record's first hit, write anything. `room` may be NULL. */
+/* The current copy, or NULL. While the tier holds every price, a product that it lacks gets a null marker.
+ * Unless `due` is NULL, it is set when the caller is to refresh the price, once a second at most for a
+ * record. Only that, and a record's first hit, write anything. `room` may be NULL. */
 struct entry *memory_get(struct memory *memory, struct key key, enum held_prices held, int64_t now, bool *due,
                          struct entry_room *room);
 
@@ -45,9 +46,13 @@ void memory_put(struct memory *memory, const struct entry *entry, int64_t refres
 
 enum preload_result { PRELOAD_DONE, PRELOAD_NO_ROOM, PRELOAD_TOO_OLD };
 
-/* For a price that nobody has asked for, read at `stamp` or later. It is held, and evicts nothing. */
+/* For a price that nobody has asked for, read at `stamp` or later. It is held, and evicts nothing. A deleted
+ * price takes no room, and neither does a damaged one, which is NULL. */
 enum preload_result memory_preload(struct memory *memory, struct key key, const struct price *price,
                                    struct floor stamp);
+
+/* Every stored price has been preloaded since memory_restarts() gave `restarts`. */
+void memory_end_preload(struct memory *memory, uint64_t restarts);
 
 /* Has the next hit ask for a refresh, because Redis may have lost the entry. */
 void memory_mark_due(struct memory *memory, struct key key);

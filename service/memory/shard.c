@@ -123,6 +123,10 @@ void shard_prefetch_record(const struct shard *shard, uint64_t hash) {
         __builtin_prefetch(shard->arena + place - 1 + word);
 }
 
+bool shard_is_crowded(const struct shard *shard) {
+    return shard->live_size > shard->capacity - shard->capacity / 4;
+}
+
 /* Writing. */
 
 static const struct record *record_at(const struct shard *shard, uint32_t offset) {
@@ -233,6 +237,7 @@ static void evict_unless_used(struct shard *shard, const struct record *record) 
         uint64_t hash = key_of(record).hash;
         *ghost_of(shard, hash) = ghost_tag(hash);
     }
+    shard->lacks_prices = true;
     discard(shard, record);
     metric_add(METRIC_MEMORY_EVICTIONS, 1);
 }

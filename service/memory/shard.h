@@ -50,13 +50,15 @@ static inline struct record *record_in(struct record_buffer *buffer) {
 struct shard {
     _Alignas(CACHE_LINE) atomic_uint sequence; /* odd while a writer is at work */
     atomic_uint slot_count;
-    atomic_uint mean_words; /* of a record at the last compaction, for prefetching */
-    uint32_t capacity;      /* of the arena. This and the other sizes are in words */
+    atomic_uint mean_words;   /* of a record at the last compaction, for prefetching */
+    atomic_bool lacks_prices; /* a record was evicted or dropped, or one could not be stored */
+    uint32_t capacity;        /* of the arena. This and the other sizes are in words */
     uint64_t *arena;
     _Atomic uint32_t *slots;
 
     _Alignas(CACHE_LINE) pthread_mutex_t mutex;
-    uint32_t end, live_size, new_size, count, hand;
+    atomic_uint live_size;
+    uint32_t end, new_size, count, hand;
     uint16_t *ghosts;
 };
 
@@ -70,6 +72,9 @@ bool shard_read(struct shard *shard, struct key key, struct record_buffer *copy)
 /* Have the CPU fetch what shard_read() will need. The second reads what the first fetches. */
 void shard_prefetch_slot(const struct shard *shard, uint64_t hash);
 void shard_prefetch_record(const struct shard *shard, uint64_t hash);
+
+/* Whether it is more than three quarters full. */
+bool shard_is_crowded(const struct shard *shard);
 
 /* The rest need the mutex. A record stays where it is until the next shard_store() or shard_remove(). */
 

@@ -109,8 +109,8 @@ static void read_page_row(void *context, const struct db_row *row) {
     if (!sql_key(row, 0, &key, storage))
         return;
     key_copy_to(key, page->last);
-    if (page->stamp.epoch && !page->read_only && sql_price(row, 2, &price) && price.currency)
-        page->scan->on_price(page->scan, key, &price, page->stamp);
+    if (page->stamp.epoch && !page->read_only)
+        page->scan->on_price(page->scan, key, sql_price(row, 2, &price) ? &price : NULL, page->stamp);
 }
 
 /* The head is read before the rows and not with each, which saves MySQL work. A stamp that is

@@ -16,11 +16,12 @@ void states_load(struct db *db, const char *purpose, struct state_load *const *l
 /* A pass over every price, a page at a time. */
 struct state_scan {
     char after[KEY_SIZE]; /* the key after which the next page starts; empty at both ends of the table */
-    /* The price was true at `stamp` or later. Both views are valid during the call. */
+    /* The price was true at `stamp` or later, and is NULL if its row is damaged. Both views are valid during
+     * the call. */
     void (*on_price)(struct state_scan *scan, struct key key, const struct price *price, struct floor stamp);
 };
 
-/* Streams the next `most` rows, leaving out deleted and damaged ones, and advances `after` if it succeeds. */
+/* Streams the next `most` rows, deleted prices too, and advances `after` if it succeeds. */
 G_GNUC_WARN_UNUSED_RESULT enum db_result states_scan(struct db *db, struct state_scan *scan, size_t most);
 
 /* Appends the next keys after `after`, as "list:id" texts. It advances `after`, and empties it at the end. */

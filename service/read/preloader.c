@@ -38,8 +38,11 @@ static enum db_result read_page(struct db_call *call, struct db *db) {
     return result;
 }
 
-static void finish(struct preloader *preloader, bool is_full) {
+static void finish(struct preloader *preloader, bool read_all) {
+    bool is_full = preloader->results[PRELOAD_NO_ROOM] > 0;
     preloader->under_way = false;
+    if (read_all)
+        memory_end_preload(preloader->path->memory, preloader->restarts);
     metric_add(METRIC_PRELOADS, 1);
     LOG(LOG_INFO,
         is_full ? "preloaded as many prices as PRICED_MEMORY_CACHE_MB holds" : "preloaded every price",
@@ -70,11 +73,12 @@ static void on_page(struct db_call *call) {
     struct preloader *preloader = CONTAINER_OF(call, struct preloader, call);
     const size_t *results = preloader->results;
     bool is_full = results[PRELOAD_NO_ROOM] > PAGE_ROWS * 9 / 10;
+    bool is_last = !*preloader->scan.after && results[PRELOAD_TOO_OLD] == 0;
     preloader->reading = false;
     if (call->result != DB_CALL_OK || results[PRELOAD_TOO_OLD] > results[PRELOAD_DONE])
         preloader->next_page_at = clock_ms() + RETRY_MS;
-    else if (is_full || (!*preloader->scan.after && results[PRELOAD_TOO_OLD] == 0))
-        finish(preloader, results[PRELOAD_NO_ROOM] > 0);
+    else if (is_full || is_last)
+        finish(preloader, is_last);
     else if (rebuilder_has_spare_time(preloader->path->rebuilder))
         go_on(preloader);
 }

@@ -45,6 +45,15 @@ TEST(a_wrong_copy_in_memory_is_counted_and_dropped_on_a_standby_too) {
     expect_contains(instance_log(s.b), "\"tier\":\"memory\"");
 }
 
+TEST(so_is_the_belief_that_memory_holds_every_price) {
+    struct stack s = stack_start(1, LIST(WITH_PRELOAD));
+    instance_wait_metric(s.a, "priced_preloads_total", 1);
+    db_query(s.db, "SET sql_log_bin = 0; BEGIN; INSERT INTO prices VALUES ('43', 30, 'CNY', 'default');"
+                   "INSERT INTO price_states VALUES ('default', '43', 0, 0, 'CNY', 30, ''); COMMIT");
+    instance_wait_metric(s.a, MISMATCHES, 1);
+    expect_price(price_get(s.a, "43"), "30.00");
+}
+
 TEST(an_old_copy_that_the_floors_let_pass_is_wrong) {
     struct stack s = following_on(db_shared());
     price_set(s.a, "42", "10");

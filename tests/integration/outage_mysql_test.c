@@ -1,6 +1,7 @@
 // Without a lease, memory answers for as long as the witness shows that it lacks no answered write.
 #include "integration/outage.h"
 #include "support/catalogue.h"
+#include "support/lists.h"
 
 static struct reply *look_up(struct instance *instance, int count) {
     const char *ids = "";
@@ -30,6 +31,21 @@ TEST(after_a_bulk_write_and_a_deploy_all_of_memory_outlives_mysql) {
         eventually(answers_from(*instance, "p0", "memory"));
         assert_int_equal(reply_count(expect_status(look_up(*instance, COUNT), 200), "/prices"), COUNT);
     }
+}
+
+TEST(so_does_the_knowledge_that_a_product_has_no_price_which_a_fallback_needs) {
+    struct stack s = stack_start_on(db_private(NULL), cache_start(NULL), 1, LIST(WITH_ADMIN, WITH_PRELOAD));
+    list_set(s.a, "b2b", "'currency':'CNY','fallback':'default'");
+    price_set(s.a, "42", "100");
+    instance_restart(s.a);
+    instance_wait_metric(s.a, "priced_preloads_total", 1);
+    stage_await_heartbeat(s.a);
+    eventually(answers_from(s.a, "42", "memory"));
+    db_kill(s.db);
+    eventually(instance_metric(s.a, "priced_lease_valid") == 0);
+    eventually(answers_from(s.a, "42", "memory"));
+    expect_price(price_get_in(s.a, "b2b", "42"), "100.00");
+    expect_status(price_get(s.a, "unknown"), 404);
 }
 
 TEST(a_write_that_mysql_fails_under_costs_no_instance_its_memory) {

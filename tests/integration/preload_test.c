@@ -83,6 +83,26 @@ TEST(a_catalogue_beyond_the_budget_fills_it_and_its_hot_prices_get_in) {
     expect_text(source_of(s.a, fmt("%s5999", padding), "1.00"), "memory");
 }
 
+TEST(an_unknown_product_is_a_hit_that_reaches_redis_and_a_damaged_one_is_not_called_unknown) {
+    struct stack s = stack_start(2, LIST(WITH_PRELOAD, "PRICED_MEMORY_CACHE_MB=1"));
+    instance_wait_metric(s.b, PRELOADS, 1);
+    expect_text(reply_source(expect_status(price_get(s.b, "new"), 404)), "memory");
+    eventually((price_get(s.b, "new"), cache_entry(s.cache, "new") != NULL));
+    price_set(s.a, "new", "10");
+    price_set(s.a, "unread", "20");
+    expect_price(price_get(s.b, "new"), "10.00");
+    expect_price(price_get(s.b, "unread"), "20.00");
+
+    price_set(s.a, "damaged", "30");
+    instance_stop(s.a);
+    instance_stop(s.b);
+    db_query(s.db, "UPDATE price_states SET sales = 'nonsense' WHERE product_id = 'damaged'");
+    instance_restart(s.b);
+    instance_wait_metric(s.b, PRELOADS, 1);
+    await_release(s.db, s.b);
+    expect(price_get(s.b, "damaged")->status != 404);
+}
+
 TEST(a_page_that_was_read_before_a_write_does_not_put_the_old_price_back) {
     struct stack s = stack_start(1, NULL);
     price_set(s.a, "changed", "100");

@@ -212,6 +212,94 @@ TEST(the_longest_key_and_plan_come_back_whole) {
     expect_text(entry->price.plan, price.plan);
 }
 
+static bool knows_no_price(struct memory *memory, int id) {
+    struct entry *entry = memory_get(memory, KEY(id), MEMORY_RELEASED, 0, NULL, NULL);
+    bool is_marker = entry && !entry->price.currency;
+    entry_unref(entry);
+    return is_marker;
+}
+
+// One shard, which has been preloaded with product 1.
+static struct memory *whole_memory(void) {
+    struct memory *memory = memory_with(BUDGET / 16, true);
+    memory_release(memory, 10);
+    preload(memory, 1, 1, 1);
+    expect(!knows_no_price(memory, -1));
+    memory_end_preload(memory, memory_restarts(memory));
+    expect(knows_no_price(memory, -1));
+    return memory;
+}
+
+TEST(after_a_whole_preload_what_is_lacking_has_no_price_until_it_gets_one) {
+    struct memory *memory = whole_memory();
+    assert_int_equal(get(memory, 1), 1);
+    apply(memory, -1, 11);
+    expect(!knows_no_price(memory, -1));
+    expect(knows_no_price(memory, -2));
+}
+
+TEST(but_not_while_another_instance_may_serve_a_price_that_the_preload_found_deleted) {
+    struct memory *memory = whole_memory();
+    struct price deleted = PRICE_ABSENT;
+    deleted.version = 11;
+    memory_preload(memory, KEY(2), &deleted, (struct floor){EPOCH, 10});
+    expect(!knows_no_price(memory, 2));
+    memory_release(memory, 11);
+    expect(knows_no_price(memory, 2));
+}
+
+TEST(nor_after_a_gap_in_the_log_until_a_preload_that_began_after_it_has_ended) {
+    struct memory *memory = whole_memory();
+    memory_drop(memory, KEY(1));
+    uint64_t before = memory_restarts(memory);
+    memory_restart(memory, (struct floor){EPOCH, 5}, NULL, 0, 0);
+    memory_end_preload(memory, before);
+    expect(!knows_no_price(memory, -1));
+    memory_end_preload(memory, memory_restarts(memory));
+    expect(knows_no_price(memory, -1));
+}
+
+TEST(nor_once_a_price_has_been_left_out_in_any_way) {
+    enum { EVICTED, DROPPED, NO_ROOM_IN_PRELOAD, NO_ROOM_FOR_CHANGE, DAMAGED_ROW, DAMAGED_CHANGE, WAYS };
+    for (int way = 0; way < WAYS; way++) {
+        size_t mark = scope_mark();
+        struct memory *memory = whole_memory();
+        for (int id = 2; id < CAPACITY / 8; id++) {
+            if (way == EVICTED)
+                put(memory, id, 1, 1);
+            if (way == NO_ROOM_IN_PRELOAD)
+                preload(memory, id, 1, 1);
+            if (way == NO_ROOM_FOR_CHANGE)
+                apply(memory, id, 2);
+        }
+        if (way == DROPPED)
+            memory_drop(memory, KEY(1));
+        if (way == DAMAGED_ROW)
+            memory_preload(memory, KEY(2), NULL, (struct floor){EPOCH, 1});
+        if (way == DAMAGED_CHANGE)
+            memory_apply(memory, &(struct logged_change){KEY(2), {.version = 2}, .is_damaged = true}, 0);
+        if (knows_no_price(memory, -1))
+            test_fail("way %d went unnoticed", way);
+        scope_release(mark);
+    }
+}
+
+TEST(null_markers_that_refreshes_bring_push_no_price_out) {
+    struct memory *memory = whole_memory();
+    int markers = 0;
+    for (int id = 2; id < CAPACITY / 8; id++) {
+        bool due = false;
+        struct entry *marker = memory_get(memory, KEY(id), MEMORY_RELEASED, 0, &due, NULL);
+        expect(marker);
+        if (due)
+            memory_put(memory, marker, NEVER);
+        markers += due;
+        entry_unref(marker);
+    }
+    assert_in_range(markers, CAPACITY / 32, CAPACITY / 16);
+    assert_int_equal(get(memory, 1), 1);
+}
+
 static bool is_due(struct memory *memory, int64_t now) {
     bool due = false;
     entry_unref(memory_get(memory, KEY(1), MEMORY_RELEASED, now, &due, NULL));
