@@ -65,7 +65,8 @@ static void run_flood(const struct bench *bench, const struct catalogue *catalog
     size_t mark = scope_mark();
     struct proxy *slow = proxy_start(catalogue->db->port);
     struct instance *priced = serve_warm(
-        bench, catalogue, LIST(fmt("PRICED_MYSQL_URL=%s", db_url(catalogue->db, proxy_port(slow)))));
+        bench, catalogue,
+        LIST("PRICED_PRELOAD=false", fmt("PRICED_MYSQL_URL=%s", db_url(catalogue->db, proxy_port(slow)))));
     struct flood *flood = scope_alloc(sizeof *flood);
     *flood = (struct flood){catalogue,
                             priced,
