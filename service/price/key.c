@@ -70,16 +70,6 @@ struct key key_view(const char *text) {
     return hashed(text, strlen(text), strcspn(text, ":"));
 }
 
-struct key key_copy(struct key key, GStringChunk *storage) {
-    key.text = g_string_chunk_insert_len(storage, key.text, key.length);
-    return key;
-}
-
-struct key key_copy_to(struct key key, char *storage) {
-    key.text = memcpy(storage, key.text, key.length + 1U);
-    return key;
-}
-
 static guint table_hash(gconstpointer key) {
     return (guint)((const struct key *)key)->hash;
 }

@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum { PRODUCT_ID_MAX = 128, LIST_NAME_MAX = 32, KEY_SIZE = LIST_NAME_MAX + 1 + PRODUCT_ID_MAX + 1 };
 
@@ -32,8 +33,15 @@ struct key key_view(const char *text);
 /* The hash that a key with this text has. */
 uint64_t key_hash(const char *text, size_t length);
 
-struct key key_copy(struct key key, GStringChunk *storage);
-struct key key_copy_to(struct key key, char *storage);
+static inline struct key key_copy(struct key key, GStringChunk *storage) {
+    key.text = g_string_chunk_insert_len(storage, key.text, key.length);
+    return key;
+}
+
+static inline struct key key_copy_to(struct key key, char *storage) {
+    key.text = memcpy(storage, key.text, key.length + 1U);
+    return key;
+}
 
 static inline const char *key_id(struct key key) {
     return key.text + key.list_length + 1;

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     g_string_truncate(written, 0);
     render_price(written, entry->key, &entry->price, entry->renew_at, RENDER_SALES);
-    g_autoptr(cJSON) rendered = json_parse(written->str, written->len, &(struct json_error){0});
+    g_autofree cJSON *rendered = json_parse(written->str, written->len, &(struct json_error){0});
     must(rendered != NULL);
     must(price_quote(&entry->price, entry->renew_at).amount <= entry->price.regular);
     entry_unref(again);

@@ -32,7 +32,7 @@ static void check_edit(const cJSON *root) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *text = terminated(data, size);
     struct json_error error;
-    g_autoptr(cJSON) root = json_parse(text, size, &error);
+    g_autofree cJSON *root = json_parse(text, size, &error);
     must(error.offset <= size);
     check_numbers(root);
     if (root)

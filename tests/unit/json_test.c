@@ -6,7 +6,7 @@
 #include "support/test.h"
 
 static cJSON *parse(const char *text) {
-    return scope_own(json_parse(text, strlen(text), &(struct json_error){0}), (GDestroyNotify)cJSON_Delete);
+    return scope_own(json_parse(text, strlen(text), &(struct json_error){0}), g_free);
 }
 
 TEST(a_number_keeps_its_text_wherever_it_stands) {
@@ -25,6 +25,17 @@ TEST(a_number_may_be_longer_than_the_buffer_that_cjson_reads_it_into) {
     assert_non_null(root);
     expect_text(root->child->valuestring, number);
     expect_text(root->child->next->valuestring, "2");
+}
+
+TEST(the_densest_documents_fit_their_block) {
+    const char *as_large_as_a_value = fmt("\"%s\"", repeated("x", sizeof(cJSON) - 2));
+    for (const char *const *item = LIST("1", "\"\"", "[]", "[[1]]", "{\"\":0}", as_large_as_a_value); *item;
+         item++) {
+        assert_non_null(parse(*item));
+        const cJSON *root = parse(fmt("[%s%s]", repeated(fmt("%s,", *item), 999), *item));
+        assert_int_equal(cJSON_GetArraySize(root), 1000);
+        expect_text(scope_own(cJSON_PrintUnformatted(root->child->prev), free), *item);
+    }
 }
 
 TEST(escapes_are_decoded_and_repeated_keys_are_kept) {

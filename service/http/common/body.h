@@ -7,7 +7,7 @@
 
 #define TIME_ADVICE "a time with an offset, such as \"2027-11-26T00:00:00+08:00\", from 1970 on"
 
-/* NULL, and the request is answered, if the body is not JSON. */
+/* NULL, and the request is answered, if the body is not JSON. Free it with g_free(). */
 cJSON *body_parse(struct request *request);
 
 /* Sorts an object's members into `values`, by `names`, which ends with NULL. A member that is null counts as

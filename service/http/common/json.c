@@ -1,12 +1,14 @@
 #include "http/common/json.h"
 
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct scan {
     const char *at;
     const char *cause;
     GPtrArray *numbers; /* where each starts, in document order */
+    size_t values;      /* at most this many, beside the root */
 };
 
 static bool fail(struct scan *scan, const char *cause) {
@@ -61,7 +63,6 @@ static bool scan_string(struct scan *scan) {
 /* Checks the limits, and the numbers and strings, where cJSON accepts too much. cJSON checks the grammar. */
 static bool scan_tokens(struct scan *scan) {
     int depth = 0;
-    size_t values = 0;
     for (char c; (c = *scan->at);) {
         if (c == '"' || c == '-' || g_ascii_isdigit(c)) {
             if (!(c == '"' ? scan_string(scan) : scan_number(scan)))
@@ -71,24 +72,63 @@ static bool scan_tokens(struct scan *scan) {
         if ((unsigned char)c < ' ' && c != '\t' && c != '\r' && c != '\n')
             return fail(scan, "a control character");
         depth += (c == '[' || c == '{') - (c == ']' || c == '}');
-        values += c == ',' || c == '[' || c == '{';
+        scan->values += c == ',' || c == '[' || c == '{';
         if (depth > JSON_MOST_DEPTH)
             return fail(scan, "nesting more than 16 deep");
-        if (values > JSON_MOST_VALUES)
+        if (scan->values > JSON_MOST_VALUES)
             return fail(scan, "more than 100,000 values");
         scan->at++;
     }
     return true;
 }
 
-static void attach_numbers(cJSON *value, const GPtrArray *numbers, unsigned *next) {
+/* Allocating each value by itself was a fifth of a lookup's time. So during json_parse(), cJSON takes values
+ * from the start of one block, and texts from its end. */
+static _Thread_local struct { char *start, *end; } unused;
+
+static void *allocate(size_t size) {
+    if (!unused.start)
+        return malloc(size);
+    if (size > (size_t)(unused.end - unused.start))
+        return NULL;
+    return size == sizeof(cJSON) ? (unused.start += size) - size : (unused.end -= size);
+}
+
+static void release(void *pointer) {
+    if (!unused.start)
+        free(pointer);
+}
+
+__attribute__((constructor)) static void set_allocator(void) {
+    cJSON_InitHooks(&(cJSON_Hooks){allocate, release});
+}
+
+/* Copies each number's text to `*room`, and moves past it. */
+static void attach_numbers(cJSON *value, const GPtrArray *numbers, unsigned *next, char **room) {
     for (; value && *next < numbers->len; value = value->next) {
         if (cJSON_IsNumber(value)) {
             const char *text = numbers->pdata[(*next)++];
-            value->valuestring = strndup(text, strspn(text, "0123456789+-.eE"));
+            value->valuestring = *room;
+            *room = mempcpy(*room, text, strspn(text, "0123456789+-.eE"));
+            *(*room)++ = '\0';
         }
-        attach_numbers(value->child, numbers, next);
+        attach_numbers(value->child, numbers, next, room);
     }
+}
+
+/* The root is the first value, so it starts the block. The texts that cJSON copies need no more room than the
+ * document does, and neither do the numbers' that follow them. */
+static cJSON *build_tree(struct scan *scan, const char *text, size_t length) {
+    size_t size = (scan->values + 1) * sizeof(cJSON) + length + 1;
+    char *block = g_malloc(size + (scan->numbers->len ? length + 1 : 0));
+    unused.start = block;
+    unused.end = block + size;
+    cJSON *root = cJSON_ParseWithLengthOpts(text, length + 1, &scan->at, true);
+    unused.start = NULL;
+    attach_numbers(root, scan->numbers, &(unsigned){0}, &(char *){block + size});
+    if (!root)
+        g_free(block);
+    return root;
 }
 
 cJSON *json_parse(const char *text, size_t length, struct json_error *error) {
@@ -99,9 +139,8 @@ cJSON *json_parse(const char *text, size_t length, struct json_error *error) {
         scan.at = text;
         scan.cause = "a syntax error";
         if (scan_tokens(&scan))
-            root = cJSON_ParseWithLengthOpts(text, length + 1, &scan.at, true);
+            root = build_tree(&scan, text, length);
     }
-    attach_numbers(root, numbers, &(unsigned){0});
     *error = (struct json_error){scan.cause, (size_t)(scan.at - text)};
     return root;
 }

@@ -13,5 +13,6 @@ struct json_error {
     size_t offset;
 };
 
-/* `text[length]` must be NUL. A number's `valuestring` is its text as written. Repeated keys are kept. */
+/* `text[length]` must be NUL. A number's `valuestring` is its text as written. Repeated keys are kept.
+ * The tree is one block: do not change it, and free it with g_free(). */
 cJSON *json_parse(const char *text, size_t length, struct json_error *error);

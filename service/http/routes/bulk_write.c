@@ -86,7 +86,7 @@ void handle_bulk_write(struct request *request) {
         return;
     bool dry_run;
     const char *batch = param_bool(request, PARAM_DRY_RUN, &dry_run) ? choose_batch(request) : NULL;
-    g_autoptr(cJSON) root = batch ? body_parse(request) : NULL;
+    g_autofree cJSON *root = batch ? body_parse(request) : NULL;
     if (!root)
         return;
     const cJSON *items;

@@ -38,7 +38,7 @@ static void reply_prices(struct request *request, const struct read *read) {
         until = MIN(until, answer ? answer->until : entry_quote(item->entry, now).until);
         render_comma(body);
         if (answer)
-            g_string_append_len(body, answer->json, (gssize)answer->length);
+            text_append(body, answer->json, answer->length);
         else
             render_entry(body, item->entry, now, stale ? RENDER_STALE : 0);
     }
@@ -64,7 +64,7 @@ static void on_prices(struct read *read) {
 
 void handle_lookup(struct request *request) {
     static const char *const names[] = {"ids", NULL};
-    g_autoptr(cJSON) root = body_parse(request);
+    g_autofree cJSON *root = body_parse(request);
     if (!root)
         return;
     const cJSON *ids;

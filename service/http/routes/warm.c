@@ -81,7 +81,7 @@ static void on_loaded(struct read *read) {
 void handle_warm(struct request *request) {
     enum { IDS, PIN };
     static const char *const names[] = {"ids", "pin", NULL};
-    g_autoptr(cJSON) root = body_parse(request);
+    g_autofree cJSON *root = body_parse(request);
     if (!root)
         return;
     const cJSON *values[G_N_ELEMENTS(names)];

@@ -185,7 +185,7 @@ static void read_edit(struct request *request, const cJSON *root, struct list_ed
 }
 
 void handle_put_list(struct request *request) {
-    g_autoptr(cJSON) root = body_parse(request);
+    g_autofree cJSON *root = body_parse(request);
     if (!root)
         return;
     struct list_edit edit = {0};

@@ -47,7 +47,7 @@ static void submit_one(struct pending_write *pending) {
 }
 
 void handle_put_price(struct request *request) {
-    g_autoptr(cJSON) root = body_parse(request);
+    g_autofree cJSON *root = body_parse(request);
     if (!root)
         return;
     struct faults faults = {0};
