@@ -179,7 +179,7 @@ static void wait_for_lock(struct rebuild *rebuild, bool for_writer) {
     if (for_writer && now - rebuild->refused_at >= WRITER_WAIT_MS) {
         metric_add(METRIC_LOCK_BYPASSES, 1);
         load(rebuild, KEEP_NOWHERE);
-    } else if (rebuild->woken) {
+    } else if (rebuild->woken || !rebuild->step.waits) {
         lock(rebuild);
     } else {
         rebuild->stage = WAITING;
@@ -218,7 +218,8 @@ static void lock(struct rebuild *rebuild) {
     rebuild->step = (struct step){.key = rebuild->key,
                                   .token = random_id(),
                                   .floor = rebuild->floor,
-                                  .renew_after = rebuild->renew_after};
+                                  .renew_after = rebuild->renew_after,
+                                  .waits = rebuild->items.length > 0};
     steps_submit(rebuild->rebuilder->steps, &rebuild->step, STEP_READ, on_lock_answer);
 }
 
@@ -271,7 +272,8 @@ static void join_or_begin(struct rebuilder *rebuilder, struct read_item *item) {
     const struct read_path *path = rebuilder->path;
     bool shares = may_share(read);
     struct rebuild *rebuild = shares ? find_joinable(rebuilder, item) : NULL;
-    if (!rebuild) {
+    bool is_first = !rebuild;
+    if (is_first) {
         /* A rebuild may have ended while this request was asking Redis. */
         struct entry *entry = shares && !read->skip_memory
                                   ? memory_get(path->memory, item->key, MEMORY_RELEASED, 0, NULL, NULL)
@@ -286,10 +288,11 @@ static void join_or_begin(struct rebuilder *rebuilder, struct read_item *item) {
             return;
         }
         rebuild = rebuild_new(rebuilder, item->key);
-        begin(rebuild, item->floor, shares);
     }
-    item->precedes_load = rebuild->stage < LOADING || !shares;
+    item->precedes_load = rebuild->stage < LOADING;
     queue_push(&rebuild->items, &item->link, item);
+    if (is_first)
+        begin(rebuild, item->floor, shares);
 }
 
 /* A read is refused whole and at once, or not at all. One that only joins rebuilds costs MySQL nothing. */

@@ -67,7 +67,7 @@ end
 local steps = {}
 
 -- The second check, and then the read lock: returns a good entry, or lets one reader load, or has it wait.
-function steps.read(entry, key, token, epoch, floor, renew_after)
+function steps.read(entry, key, token, epoch, floor, renew_after, waits)
     local text = values[entry]
     local its_epoch, stamp, renew_at = header(text)
     if its_epoch == epoch and tonumber(stamp) >= tonumber(floor) and tonumber(renew_at) > tonumber(renew_after) then
@@ -75,6 +75,7 @@ function steps.read(entry, key, token, epoch, floor, renew_after)
     end
     local lock, answer = open(key), GO
     if lock.w or (lock.q and not lock.turn) then
+        if waits == '0' then return WAIT_FOR_WRITER end -- Writers would sit out a turn that nobody takes.
         answer, lock.rw, lock.wake = WAIT_FOR_WRITER, true, true
     elseif has_live_loader(lock) then
         answer, lock.wake = WAIT_FOR_LOADER, true
@@ -167,7 +168,8 @@ local run, count, answers = steps[step], #KEYS / 2, {}
 local width = (#ARGV - 2) / count
 for i = 1, count do
     local at = 2 + (i - 1) * width
-    answers[i] = run(KEYS[2 * i - 1], KEYS[2 * i], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4])
+    answers[i] = run(KEYS[2 * i - 1], KEYS[2 * i], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3], ARGV[at + 4],
+        ARGV[at + 5])
 end
 
 -- A Redis that is full lets a script write once it has deleted something. So deletes go first, and a writer

@@ -30,7 +30,7 @@ static const struct syntax {
     [STEP_UNLOCK]  = {LOCK_SCRIPT,   "unlock",  2, 1},
     [STEP_RELEASE] = {LOCK_SCRIPT,   "release", 2, 1},
     [STEP_RENEW]   = {LOCK_SCRIPT,   "renew",   2, 1},
-    [STEP_READ]    = {LOCK_SCRIPT,   "read",    2, 4},
+    [STEP_READ]    = {LOCK_SCRIPT,   "read",    2, 5},
     [STEP_WRITE]   = {LOCK_SCRIPT,   "write",   2, 2},
     [STEP_GET]     = {PLAIN_MGET,    NULL,      1, 0},
     [STEP_PEEK]    = {SERVER_SCRIPT, "peek",    1, 0},
@@ -76,6 +76,7 @@ static void add_arguments(struct steps *steps, GString *command, const struct st
         command_add_number(command, step->floor.epoch);
         command_add_number(command, step->floor.revision);
         command_add_number(command, (uint64_t)step->renew_after);
+        command_add_number(command, step->waits);
     } else if (step->kind == STEP_WRITE) {
         command_add_number(command, (uint64_t)step->waited_ms);
     } else if (step->kind == STEP_FILL) {

@@ -18,7 +18,7 @@ enum step_kind {
     STEP_UNLOCK,  /* token */
     STEP_RELEASE, /* token */
     STEP_RENEW,   /* token */
-    STEP_READ,    /* token, floor, renew_after -> entry, or a turn to load, or a wait */
+    STEP_READ,    /* token, floor, renew_after, waits -> entry, or a turn to load, or a wait */
     STEP_WRITE,   /* token, waited_ms */
     STEP_GET,     /* -> entry */
     STEP_PEEK,    /* -> entry, and the server's `mark` (0 for a replica) */
@@ -57,6 +57,7 @@ struct step {
         unsigned limits;
     };
     bool renews_claim;
+    bool waits;          /* it will come back if it is refused */
     const char *refusal; /* Redis's error, if that is why it failed; valid during `done` */
     const char *note;    /* likewise */
     struct entry *entry; /* lent to a fill; from any other step, a reference for the caller, or NULL */

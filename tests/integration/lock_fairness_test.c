@@ -20,7 +20,7 @@ static const char *step_at(const struct cache *cache, int ms, const char *step, 
 }
 
 #define write_at(ms, token, waited) step_at(cache, ms, "write", token, "'" #waited "'")
-#define read_at(ms, token) step_at(cache, ms, "read", token, "'1', '0', '0'")
+#define read_at(ms, token) step_at(cache, ms, "read", token, "'1', '0', '0', '1'")
 #define unlock_at(ms, token) step_at(cache, ms, "unlock", token, "")
 
 TEST(the_writer_that_has_waited_longest_goes_next) {
@@ -59,4 +59,20 @@ TEST(readers_that_waited_get_a_turn_between_two_writers) {
     expect_text(write_at(4, "second", 3), WAIT_FOR_WRITER);
     expect_text(read_at(5, "reader"), GO);
     expect_text(write_at(6, "second", 5), WAIT_FOR_LOADER);
+}
+
+// It does not wait, so nobody would take the turn, and the next writer would sit it out.
+TEST(a_refresh_that_meets_a_writer_asks_for_no_turn) {
+    struct stack s = stack_start(1, LIST(WITH_PRELOAD));
+    price_set(s.a, "42", "100");
+    struct tap *commit = proxy_hold_request(s.a->mysql, "/* commit */");
+    struct call *write = price_put_begin(s.a, "42", "10");
+    tap_wait(commit, 1);
+    struct tap *refresh = proxy_hold_reply(s.a->redis, REDIS_STEP("read"));
+    expect_text(reply_source(expect_price(price_get(s.a, "42"), "100.00")), "memory");
+    tap_wait(refresh, 1);
+    tap_release(refresh);
+    tap_release(commit);
+    expect_success(call_finish(write));
+    assert_int_equal(cache_number(s.cache, "EXISTS %s", cache_lock_key("42")), 0);
 }
