@@ -29,8 +29,7 @@ void shard_init(struct shard *shard, void *space, size_t bytes) {
     /* Beside each word of the arena, the largest index takes a byte, and the ghosts a quarter of one. */
     uint32_t capacity = (uint32_t)((bytes - CACHE_LINE) * 4 / (4 * WORD + 4 + 1));
     *shard = (struct shard){
-        .slots = space, .capacity = capacity, .slot_count = FIRST_SLOTS, .mean_words = HEADER_WORDS};
-    shard->ghosts = (void *)(shard->slots + most_slots(shard));
+        .ghosts = space, .capacity = capacity, .slot_count = FIRST_SLOTS, .mean_words = HEADER_WORDS};
     shard->arena = (uint64_t *)space + bytes / WORD - capacity;
     pthread_mutex_init(&shard->mutex, NULL);
     metric_add(METRIC_MEMORY_BYTES, FIRST_SLOTS * sizeof(uint32_t));
@@ -53,9 +52,14 @@ static uint32_t first_slot(uint64_t hash, uint32_t slot_count) {
     return (uint32_t)((hash & 0xFFFFFF) * slot_count >> 24);
 }
 
+/* The index ends where the arena starts, so what a shard uses is in one piece, and wastes fewer pages. */
+static _Atomic uint32_t *slots_of(const struct shard *shard, uint32_t slot_count) {
+    return (_Atomic uint32_t *)(void *)shard->arena - slot_count;
+}
+
 /* From slot `*at` on, finds one that has the hash's tag, or else is empty. Returns its place, or 0. */
 static uint32_t probe(const struct shard *shard, uint64_t hash, uint32_t slot_count, uint32_t *at) {
-    _Atomic uint32_t *slots = shard->slots;
+    _Atomic uint32_t *slots = slots_of(shard, slot_count);
     for (uint32_t tries = 0, i = *at; tries < slot_count; tries++, i++) {
         i = i < slot_count ? i : 0;
         uint32_t slot = slots[i];
@@ -112,7 +116,8 @@ bool shard_read(struct shard *shard, struct key key, struct record_buffer *copy)
 }
 
 void shard_prefetch_slot(const struct shard *shard, uint64_t hash) {
-    __builtin_prefetch((const void *)&shard->slots[first_slot(hash, shard->slot_count)]);
+    uint32_t slot_count = shard->slot_count;
+    __builtin_prefetch((const void *)&slots_of(shard, slot_count)[first_slot(hash, slot_count)]);
 }
 
 void shard_prefetch_record(const struct shard *shard, uint64_t hash) {
@@ -139,7 +144,7 @@ static _Atomic uint32_t *find_slot(const struct shard *shard, struct key key) {
     for (uint32_t place; (place = probe(shard, key.hash, shard->slot_count, &at)); at++)
         if (has_key(record_at(shard, place - 1), key))
             break;
-    return &shard->slots[at];
+    return &slots_of(shard, shard->slot_count)[at];
 }
 
 const struct record *shard_find(const struct shard *shard, struct key key) {
@@ -193,7 +198,7 @@ static void compact(struct shard *shard) {
     metric_add(METRIC_MEMORY_BYTES, (int64_t)((slot_count - shard->slot_count) * sizeof(uint32_t)));
     shard->slot_count = slot_count;
     for (uint32_t i = 0; i < slot_count; i++)
-        atomic_store_explicit(&shard->slots[i], 0, memory_order_release);
+        atomic_store_explicit(&slots_of(shard, slot_count)[i], 0, memory_order_release);
 
     uint32_t to = 0;
     uint32_t hand = 0;

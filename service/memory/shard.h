@@ -54,7 +54,6 @@ struct shard {
     atomic_bool lacks_prices; /* a record was evicted or dropped, or one could not be stored */
     uint32_t capacity;        /* of the arena. This and the other sizes are in words */
     uint64_t *arena;
-    _Atomic uint32_t *slots;
 
     _Alignas(CACHE_LINE) pthread_mutex_t mutex;
     atomic_uint live_size;
