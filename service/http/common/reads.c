@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "http/common/directive.h"
 #include "http/common/render.h"
+#include "http/common/response_cache.h"
 #include "read/reader.h"
 
 #include <string.h>
@@ -54,6 +55,8 @@ static bool read_cache_control(struct request *request) {
 }
 
 static void run_read(struct request *request) {
+    for (size_t i = 0; i < request->read.count; i++)
+        response_cache_prefetch(api_of(request)->response_cache, request->read.items[i].key.hash);
     if (reader_read(api_of(request)->reader, &request->read, request->started_at_us / 1000))
         request->on_read(&request->read);
     else

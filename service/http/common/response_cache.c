@@ -69,10 +69,18 @@ static void empty_slot(struct response_cache *cache, struct slot *slot) {
     entry_unref(answer->entry);
 }
 
+static struct slot *slot_of(struct response_cache *cache, uint64_t hash) {
+    return &cache->slots[(hash >> 32) * cache->slot_count >> 32];
+}
+
+void response_cache_prefetch(struct response_cache *cache, uint64_t hash) {
+    __builtin_prefetch(slot_of(cache, hash), 1);
+}
+
 struct answer *response_cache_find(struct response_cache *cache, struct entry *entry, int64_t wall_now) {
     if (cache->slot_count == 0)
         return NULL;
-    struct slot *slot = &cache->slots[(entry->key.hash >> 32) * cache->slot_count >> 32];
+    struct slot *slot = slot_of(cache, entry->key.hash);
     slot->repeats = slot->last_asked == entry->key.hash ? slot->repeats + 1 : 0;
     slot->last_asked = entry->key.hash;
     if (slot->cached_for == entry->key.hash && slot->answer && answer_fits(slot->answer, entry, wall_now))

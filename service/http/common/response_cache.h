@@ -21,6 +21,9 @@ int64_t response_cache_total_mb(const struct settings *settings);
 struct response_cache *response_cache_new(const struct settings *settings);
 void response_cache_free(struct response_cache *response_cache);
 
+/* Has the CPU fetch what response_cache_find() will need for this key. */
+void response_cache_prefetch(struct response_cache *response_cache, uint64_t hash);
+
 /* NULL until a price has been asked for twice. Valid until the next call. */
 struct answer *response_cache_find(struct response_cache *response_cache, struct entry *entry,
                                    int64_t wall_now);
