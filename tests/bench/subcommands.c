@@ -8,6 +8,7 @@ enum { GET, SET, HISTORY, DELETE, STATUS, WARM, IMPORT, REVERT, EXPORT, COMMANDS
 static void time_commands(const struct bench *bench, const struct catalogue *catalogue, double *ms) {
     size_t mark = scope_mark();
     struct instance *priced = serve(bench, catalogue, NULL);
+    await_metric(priced, "priced_sweeps_total", 1); // It shares the core, and outlasts the preload.
     const char *spare = catalogue_id(catalogue, catalogue->products + 1);
     const char *file = command_price_file(catalogue->products + 2001, 1000, 1);
     size_t rounds = (size_t)bench->rounds;
