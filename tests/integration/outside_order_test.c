@@ -33,10 +33,14 @@ static void await_binlog_and_sweep(struct stack s) {
 
 static void expect_served_early(struct stack s, struct tap *pause) {
     await_binlog_and_sweep(s);
+    // On a slow machine MySQL ends the paused session, and the instance may have gone on already.
+    const char *head = db_query(s.db, "SELECT head FROM prices_revision");
     tap_release(pause);
     eventually(serves(s.a, "single", "10.00"));
-    assert_in_range(db_number(s.db, "SELECT COUNT(*) FROM price_changes WHERE revision < "
-                                    "(SELECT version FROM price_states WHERE product_id = 'single')"),
+    assert_in_range(db_number(s.db,
+                              "SELECT COUNT(*) FROM price_changes WHERE revision > %s AND revision < "
+                              "(SELECT version FROM price_states WHERE product_id = 'single')",
+                              head),
                     0, 2 * BATCH);
 }
 
