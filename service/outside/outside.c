@@ -77,5 +77,5 @@ void outside_stop(struct outside *outside) {
 const char *outside_mode_name(const struct outside *outside) {
     static const char *const names[] = {
         [MODE_STANDBY] = "standby", [MODE_SWEEP] = "sweep", [MODE_BINLOG] = "binlog"};
-    return names[outside->state.mode];
+    return names[atomic_load(&outside->state.mode)]; /* GCC 12 reads a bare subscript without atomicity. */
 }
