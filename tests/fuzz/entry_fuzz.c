@@ -17,7 +17,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     render_price(written, entry->key, &entry->price, entry->renew_at, RENDER_SALES);
     g_autofree cJSON *rendered = json_parse(written->str, written->len, &(struct json_error){0});
     must(rendered != NULL);
-    must(price_quote(&entry->price, entry->renew_at).amount <= entry->price.regular);
+    struct quote quote = price_quote(&entry->price, entry->renew_at);
+    must(quote.amount <= quote.regular);
     entry_unref(again);
     entry_unref(entry);
     return 0;
