@@ -34,7 +34,7 @@ static void check_only(struct request *request) {
 }
 
 static struct MHD_Daemon *start_daemon(void) {
-    static struct settings settings;
+    static struct settings settings = {.tls_cert = ""};
     static struct snapshot_slot lists;
     static struct policy *policy;
     static struct server_context server = {
