@@ -9,7 +9,7 @@ static void time_commands(const struct bench *bench, const struct catalogue *cat
     size_t mark = scope_mark();
     struct instance *priced = serve(bench, catalogue, NULL);
     await_metric(priced, "priced_sweeps_total", 1); // It shares the core, and outlasts the preload.
-    const char *spare = catalogue_id(catalogue, catalogue->products + 1);
+    const char *spare = catalogue_id(catalogue, catalogue->products + 2000); // no other section writes it
     const char *file = command_price_file(catalogue->products + 2001, 1000, 1);
     size_t rounds = (size_t)bench->rounds;
     double *seconds = scope_alloc(COMMANDS * rounds * sizeof *seconds);
