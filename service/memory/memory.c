@@ -38,8 +38,7 @@ struct memory *memory_new(size_t budget_bytes, bool takes_changes) {
                               .floors = g_malloc0(FLOORS * sizeof(uint64_t))};
     if (budget_bytes == 0)
         return memory;
-    /* With whole pages, the first records of all shards would compete for the same sets of the CPU's caches.
-     */
+    /* With whole pages, all shards' first records would compete for the same sets of the CPU's caches. */
     memory->shard_bytes = budget_bytes / memory->shard_count / PAGE * PAGE - 5 * CACHE_LINE;
     memory->space = mmap(NULL, memory->shard_count * memory->shard_bytes, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

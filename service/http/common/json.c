@@ -82,8 +82,8 @@ static bool scan_tokens(struct scan *scan) {
     return true;
 }
 
-/* Allocating each value by itself was a fifth of a lookup's time. So during json_parse(), cJSON takes values
- * from the start of one block, and texts from its end. */
+/* An allocation for each value would take a fifth of a lookup's time. So during json_parse(), cJSON takes
+ * values from the start of one block, and texts from its end. */
 static _Thread_local struct { char *start, *end; } unused;
 
 static void *allocate(size_t size) {
