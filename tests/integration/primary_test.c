@@ -44,7 +44,10 @@ static struct db *start_writable_replica(struct db *primary) {
 TEST(a_writable_replica_is_refused_until_its_replication_is_stopped) {
     struct stack s = stage_start_on(db_private(NULL), 1);
     struct db *replica = start_writable_replica(s.db);
+    proxy_set(s.a->mysql, PROXY_REFUSE); // As in a failover, so the log has another cause first.
+    eventually(strstr(instance_log(s.a), "MySQL is out of reach"));
     proxy_retarget(s.a->mysql, replica->port);
+    proxy_heal(s.a->mysql);
     await_cause(s.a, "writable replica");
     expect_status(price_put(s.a, "42", "1"), 503);
     expect_status(price_get(s.a, "43"), 503);

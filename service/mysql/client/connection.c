@@ -56,10 +56,14 @@ void db_disconnect(struct db *db) {
     g_clear_pointer(&db->mysql, mysql_close);
 }
 
+/* A refusal is logged also in the middle of an outage, since it is what the operator has to mend. */
 void db_connection_note_reachable(struct db *db, bool reachable) {
-    if (db->server->down != reachable)
+    struct db_server *server = db->server;
+    bool is_new_refusal = !reachable && db->refusal && db->refusal != server->logged_refusal;
+    if (server->down != reachable && !is_new_refusal)
         return;
-    db->server->down = !reachable;
+    server->down = !reachable;
+    server->logged_refusal = reachable ? NULL : db->refusal;
     if (reachable)
         LOG(LOG_INFO, "MySQL is reachable again");
     else

@@ -15,8 +15,9 @@ struct db_server {
     unsigned port;
     bool tls, any_host_name, may_replicate;
     atomic_bool down, shared;
-    atomic_bool reached_other_server;    /* a session has reached a server that does not have the epoch */
-    _Atomic int64_t limit_logged_minute; /* when "no more connections" was last logged */
+    _Atomic(const char *) logged_refusal; /* since it was last reachable */
+    atomic_bool reached_other_server;     /* a session has reached a server that does not have the epoch */
+    _Atomic int64_t limit_logged_minute;  /* when "no more connections" was last logged */
 };
 
 struct db {
